@@ -1,0 +1,1 @@
+"""One module for each wire format. Each of them satisfies `common.Dialect`."""
