@@ -1,0 +1,138 @@
+"""Every error that swarms-ray raises. All of them survive pickling, so they cross actors whole."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from swarms_ray.usage import Usage
+
+
+class SwarmError(Exception):
+    """The base of all our errors.
+
+    Once a run has begun, `run_id` resumes it, `finished` holds the answers given so far as
+    `{role, content}`, and `usage` is what it has spent.
+    """
+
+    run_id: str | None = None
+    usage: Usage | None = None
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message)
+        self.finished: list[dict[str, str]] = []
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), self.args, self.__dict__
+
+
+class ConfigError(SwarmError, ValueError):
+    """An argument or a setting is wrong."""
+
+
+class MissingKey(ConfigError):
+    """The model's provider needs a key and none was given."""
+
+
+class RunConflict(ConfigError):
+    """The run id was used before, with another task or other agents."""
+
+
+class RunBusy(SwarmError):
+    """A live process is executing this run."""
+
+
+class ModelError(SwarmError):
+    """A model call failed. `status` is the HTTP status, where there was one."""
+
+    def __init__(
+        self, message: str, status: int | None = None, retry_after: float | None = None
+    ) -> None:
+        super().__init__(message)
+        self.status = status
+        self.retry_after = retry_after
+
+    @property
+    def transient(self) -> bool:
+        """Whether the same request may succeed later."""
+        return self.status is None or self.status in (408, 409, 425, 429) or self.status >= 500
+
+
+class RateLimited(ModelError):
+    """The provider answered 429."""
+
+
+class ModelTimeout(ModelError):
+    """One request took longer than `request_timeout`."""
+
+
+class ModelUnreachable(ModelError):
+    """No connection to the model's server could be made."""
+
+
+class EmptyReply(ModelError):
+    """The model answered with neither text nor a tool call."""
+
+
+class PermanentModelError(ModelError):
+    """A failure that sending the same request again cannot mend."""
+
+    @property
+    def transient(self) -> bool:
+        return False
+
+
+class KeyRefused(PermanentModelError):
+    """The provider refused the key, or its account has no credit."""
+
+
+class UnknownModel(PermanentModelError):
+    """The server has no such model."""
+
+
+class ContextOverflow(PermanentModelError):
+    """The request does not fit the model's window, even without its older turns."""
+
+
+class InvalidOutput(PermanentModelError):
+    """The model did not produce the output that was asked for."""
+
+
+class AgentTimeout(SwarmError):
+    """An agent took longer than its `timeout`."""
+
+
+class TurnLimitReached(SwarmError):
+    """A conversation reached its cap on tool rounds, handoffs or turns without an answer."""
+
+
+class AllWorkersFailed(SwarmError):
+    """Every worker of a parallel step failed. `errors` holds their errors, in order."""
+
+    def __init__(self, message: str, errors: list[SwarmError] | None = None) -> None:
+        super().__init__(message)
+        self.errors = errors or []
+
+
+class FunctionFailed(SwarmError):
+    """One of the caller's own functions raised."""
+
+
+class RuntimeFault(SwarmError):
+    """Ray or one of our actors failed, rather than a model or the caller's code."""
+
+
+class PeerLost(RuntimeFault):
+    """The process at the other end of a link is gone."""
+
+
+class RunStopped(SwarmError):
+    """Stops a whole run, resumably. It never counts as one failed worker."""
+
+
+class RunCancelled(RunStopped):
+    """The run was cancelled."""
+
+
+class JournalError(RunStopped):
+    """The journal cannot be opened, read or written."""

@@ -1,0 +1,122 @@
+"""What happens during a run: the one vocabulary of streams, the dashboard and logs."""
+
+import time
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, PlainValidator
+
+from swarms_ray.usage import NO_USAGE, Usage
+
+_Usage = Annotated[
+    Usage,
+    PlainValidator(lambda value: Usage(**value) if isinstance(value, dict) else value),
+    PlainSerializer(Usage.as_dict, return_type=dict[str, Any]),
+]
+
+
+class BaseEvent(BaseModel):
+    """`step` is the place in the plan, which tells apart two agents that share a name."""
+
+    model_config = ConfigDict(defer_build=True)
+
+    run_id: str
+    step: str = ""
+    agent: str = ""
+    time: float = Field(default_factory=time.time)
+    # Finds the caller's own Agent object; it has no meaning outside that process.
+    agent_ref: int = Field(default=-1, exclude=True, repr=False)
+
+
+class RunStarted(BaseEvent):
+    type: Literal["run_started"] = "run_started"
+    name: str
+    resumed: bool = False
+
+
+class AgentStarted(BaseEvent):
+    type: Literal["agent_started"] = "agent_started"
+
+
+class ModelStarted(BaseEvent):
+    type: Literal["model_started"] = "model_started"
+    model: str
+
+
+class Text(BaseEvent):
+    """The next piece of a reply."""
+
+    type: Literal["text"] = "text"
+    text: str
+
+
+class Reset(BaseEvent):
+    """Withdraws this step's text since its last `model_started`: the reply starts again."""
+
+    type: Literal["reset"] = "reset"
+
+
+class Retry(BaseEvent):
+    type: Literal["retry"] = "retry"
+    error: str
+    wait_seconds: float
+
+
+class ModelFinished(BaseEvent):
+    """A reply is complete. A `replayed` one came from the journal and cost nothing now."""
+
+    type: Literal["model_finished"] = "model_finished"
+    usage: _Usage = NO_USAGE
+    tool_calls: list[dict[str, Any]] = []
+    replayed: bool = False
+
+
+class ToolStarted(BaseEvent):
+    type: Literal["tool_started"] = "tool_started"
+    tool: str
+    call_id: str
+    arguments: str
+
+
+class ToolFinished(BaseEvent):
+    type: Literal["tool_finished"] = "tool_finished"
+    tool: str
+    call_id: str
+    result: str
+    failed: bool = False
+
+
+class AgentFinished(BaseEvent):
+    type: Literal["agent_finished"] = "agent_finished"
+    text: str
+    usage: _Usage = NO_USAGE
+    cut_off: bool = False
+
+
+class AgentFailed(BaseEvent):
+    type: Literal["agent_failed"] = "agent_failed"
+    error: str
+
+
+class RunFinished(BaseEvent):
+    """The last event of a run that succeeds. `result` is what `run` would have returned."""
+
+    type: Literal["run_finished"] = "run_finished"
+    text: str
+    usage: _Usage = NO_USAGE
+    result: Any = Field(default=None, exclude=True, repr=False)
+
+
+Event = (
+    RunStarted
+    | AgentStarted
+    | ModelStarted
+    | Text
+    | Reset
+    | Retry
+    | ModelFinished
+    | ToolStarted
+    | ToolFinished
+    | AgentFinished
+    | AgentFailed
+    | RunFinished
+)

@@ -1,0 +1,65 @@
+"""Digests that say whether two inputs would get the same answer. The journal stores them."""
+
+from functools import cache, lru_cache
+from hashlib import sha256
+from typing import Any, ClassVar, TypeVar
+
+import msgspec
+from msgspec import Struct
+
+
+class Description(Struct, frozen=True, kw_only=True, cache_hash=True):
+    """Immutable data that says what to run.
+
+    Fields named in `incidental` (keys, endpoints, time limits) may change between resumes, so they
+    stay out of the fingerprint. So do fields at their default, which lets a release add a field
+    without disowning stored runs.
+    """
+
+    incidental: ClassVar[frozenset[str]] = frozenset()
+
+
+D = TypeVar("D", bound=Description)
+
+_encode = msgspec.json.Encoder(order="sorted").encode
+
+
+def digest(*parts: Any) -> str:
+    """A 128-bit digest of JSON data."""
+    return sha256(_encode(parts)).hexdigest()[:32]
+
+
+@lru_cache(maxsize=512)
+def fingerprint(description: Description) -> str:
+    return digest(_essence(description))
+
+
+def interned(description: D) -> D:
+    """One object for all equal descriptions, so that a batch of messages carries it once."""
+    return _first_seen(description)  # type: ignore[return-value]
+
+
+@lru_cache(maxsize=512)
+def _first_seen(description: Description) -> Description:
+    return description
+
+
+def _essence(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return [_essence(item) for item in value]
+    if not isinstance(value, Description):
+        return value
+    essence = {"": type(value).__name__}
+    for name, default in _essential_fields(type(value)):
+        if (field := getattr(value, name)) != default:
+            essence[name] = _essence(field)
+    return essence
+
+
+@cache
+def _essential_fields(kind: type[Description]) -> list[tuple[str, Any]]:
+    return [
+        (field.name, field.default)
+        for field in msgspec.structs.fields(kind)
+        if field.name not in kind.incidental
+    ]

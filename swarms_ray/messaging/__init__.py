@@ -1,0 +1,1 @@
+"""Requests and replies between processes, carried in coalesced batches."""

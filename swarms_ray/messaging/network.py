@@ -1,0 +1,43 @@
+"""How one process finds the actors of its runtime."""
+
+import asyncio
+from abc import ABC, abstractmethod
+from functools import partial
+from typing import Literal, NamedTuple
+
+from swarms_ray.messaging.dialer import Dialer, Line
+
+Role = Literal["coordinator", "agent", "gateway", "engine"]
+
+
+class Address(NamedTuple):
+    """An actor's role, and which one of that role: a slot number, or an engine's model folder."""
+
+    role: Role
+    slot: int | str
+
+
+class Network(ABC):
+    """Keeps one link to each actor. Dialling an address starts its actor if need be."""
+
+    def __init__(self, cpus: int) -> None:
+        self.cpus = cpus
+        self._links: dict[Address, Dialer] = {}
+
+    def link(self, address: Address) -> Dialer:
+        link = self._links.get(address)
+        if link is None or link.closed:
+            name = f"{address.role} actor {address.slot}"
+            link = self._links[address] = Dialer(name, partial(self._open, address))
+        return link
+
+    def open_calls(self, address: Address) -> int:
+        link = self._links.get(address)
+        return link.open_calls() if link else 0
+
+    async def close(self) -> None:
+        links, self._links = self._links.values(), {}
+        await asyncio.gather(*(link.hang_up() for link in links), return_exceptions=True)
+
+    @abstractmethod
+    async def _open(self, address: Address) -> Line: ...

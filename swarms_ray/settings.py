@@ -1,0 +1,25 @@
+"""The settings that come from the environment. Each is read when it is needed."""
+
+import os
+from pathlib import Path
+
+DEFAULT_MODEL = "gpt-5.4"
+
+
+def default_model() -> str:
+    return os.environ.get("SWARMS_RAY_MODEL", "").strip() or DEFAULT_MODEL
+
+
+def home() -> Path:
+    """The folder that holds what swarms-ray stores for this user."""
+    return Path(os.environ.get("SWARMS_RAY_HOME") or "~/.swarms-ray").expanduser().absolute()
+
+
+def journal_location() -> str | None:
+    """The journal's file or URL, or None when it is switched off."""
+    chosen = os.environ.get("SWARMS_RAY_JOURNAL", "").strip()
+    if chosen.lower() in ("off", "false", "no", "none", "0"):
+        return None
+    if chosen.lower() in ("", "on", "true", "yes", "1"):
+        return str(home() / "journal.db")
+    return chosen if "://" in chosen else str(Path(chosen).expanduser().absolute())

@@ -1,0 +1,26 @@
+"""Small repairs to text that comes from users, tools and models."""
+
+import re
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def encodable(text: str) -> str:
+    """Replace the lone surrogates that no request or journal could hold."""
+    return text if text.isascii() else text.encode(errors="replace").decode()
+
+
+def printable(text: str) -> str:
+    """Drop the control characters through which text could drive a terminal."""
+    return _CONTROL.sub("", text)
+
+
+def one_line(text: str, limit: int = 500) -> str:
+    line = " ".join(printable(encodable(text[: limit * 8])).split())
+    return line if len(line) <= limit else line[: limit - 1] + "…"
+
+
+def describe(error: BaseException) -> str:
+    """An exception as `Type: message`."""
+    message = one_line(str(error), 2000)
+    return f"{type(error).__name__}: {message}" if message else type(error).__name__
