@@ -5,6 +5,8 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from swarms_ray.engine.plan import Exchange
+    from swarms_ray.journal.records import Interruption
     from swarms_ray.usage import Usage
 
 
@@ -115,7 +117,32 @@ class AllWorkersFailed(SwarmError):
 
 
 class FunctionFailed(SwarmError):
-    """One of the caller's own functions raised."""
+    """One of the caller's own functions raised.
+
+    The exception itself stays in the caller's process, where `token` finds it again.
+    """
+
+    token: int | None = None
+
+
+class GuardrailTripwireTriggered(SwarmError):
+    """A guardrail stopped the agent. `output_info` is what the guardrail reported."""
+
+    def __init__(self, message: str, output_info: Any = None) -> None:
+        super().__init__(message)
+        self.output_info = output_info
+
+
+class InputGuardrailTripwireTriggered(GuardrailTripwireTriggered):
+    """An input guardrail tripped, before the agent's first model call."""
+
+
+class OutputGuardrailTripwireTriggered(GuardrailTripwireTriggered):
+    """An output guardrail tripped, and the answer was withheld."""
+
+
+class ToolGuardrailTripwireTriggered(GuardrailTripwireTriggered):
+    """A tool's guardrail chose to raise."""
 
 
 class RuntimeFault(SwarmError):
@@ -132,6 +159,17 @@ class RunStopped(SwarmError):
 
 class RunCancelled(RunStopped):
     """The run was cancelled."""
+
+
+class RunPaused(RunStopped):
+    """Tool calls wait for a decision. `interruptions` lists them."""
+
+    # What `Swarm.run` returns of the conversation so far.
+    exchange: Exchange | None = None
+
+    def __init__(self, message: str, interruptions: list[Interruption] | None = None) -> None:
+        super().__init__(message)
+        self.interruptions = interruptions or []
 
 
 class JournalError(RunStopped):

@@ -85,6 +85,18 @@ class ToolFinished(BaseEvent):
     failed: bool = False
 
 
+class HandedOff(BaseEvent):
+    type: Literal["handoff"] = "handoff"
+    target: str
+
+
+class ApprovalNeeded(BaseEvent):
+    type: Literal["approval_needed"] = "approval_needed"
+    id: str
+    tool: str
+    arguments: str
+
+
 class AgentFinished(BaseEvent):
     type: Literal["agent_finished"] = "agent_finished"
     text: str
@@ -116,6 +128,8 @@ Event = (
     | ModelFinished
     | ToolStarted
     | ToolFinished
+    | HandedOff
+    | ApprovalNeeded
     | AgentFinished
     | AgentFailed
     | RunFinished

@@ -3,6 +3,12 @@
 import re
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_ILLEGAL_IN_NAME = re.compile(r"[^a-zA-Z0-9_-]+")
+
+
+def legal_name(name: str) -> str:
+    """A name that providers accept for a tool, a schema or a speaker."""
+    return _ILLEGAL_IN_NAME.sub("_", name)[:64] or "_"
 
 
 def encodable(text: str) -> str:

@@ -22,13 +22,14 @@ class Dialer(Link):
 
     def __init__(self, name: str, open_line: Callable[[], Awaitable[Line]]) -> None:
         super().__init__()
+        self.hung_up = False
         self._name = name
         self._line: Line | None = None
         self._exchanges = 0
         self._opening = self._loop.create_task(self._open(open_line))
 
     async def hang_up(self) -> None:
-        was_open = not self.closed
+        was_open, self.hung_up = not self.closed, True
         self.close("The runtime was shut down.")
         self._opening.cancel()
         if self._line and was_open:

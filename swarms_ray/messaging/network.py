@@ -9,6 +9,8 @@ from swarms_ray.messaging.dialer import Dialer, Line
 
 Role = Literal["coordinator", "agent", "gateway", "engine"]
 
+_SECONDS_BEFORE_REOPENING = 0.2
+
 
 class Address(NamedTuple):
     """An actor's role, and which one of that role: a slot number, or an engine's model folder."""
@@ -28,7 +30,9 @@ class Network(ABC):
         link = self._links.get(address)
         if link is None or link.closed:
             name = f"{address.role} actor {address.slot}"
-            link = self._links[address] = Dialer(name, partial(self._open, address))
+            link = self._links[address] = Dialer(
+                name, partial(self._reopen if link else self._open, address)
+            )
         return link
 
     def open_calls(self, address: Address) -> int:
@@ -38,6 +42,11 @@ class Network(ABC):
     async def close(self) -> None:
         links, self._links = self._links.values(), {}
         await asyncio.gather(*(link.hang_up() for link in links), return_exceptions=True)
+
+    async def _reopen(self, address: Address) -> Line:
+        # For a moment, the name of an actor that has died still leads to it.
+        await asyncio.sleep(_SECONDS_BEFORE_REOPENING)
+        return await self._open(address)
 
     @abstractmethod
     async def _open(self, address: Address) -> Line: ...

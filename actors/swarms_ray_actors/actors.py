@@ -1,0 +1,100 @@
+"""The actors. Each is the same shell around the service of its role."""
+
+import asyncio
+import gc
+import os
+import sys
+from contextlib import suppress
+from functools import cached_property
+from typing import Any
+
+import ray
+
+from swarms_ray.engine.services import start_service
+from swarms_ray.messaging.network import Address
+from swarms_ray.messaging.port import Port
+from swarms_ray_actors.network import RayNetwork, Site
+
+
+class _Shell:
+    def __init__(self, address: Address, site: Site) -> None:
+        self._address = address
+        self._site = site
+
+    @cached_property
+    def _port(self) -> Port:
+        """Made on first use, because services need the actor's event loop."""
+        _allow_many_connections()
+        port = Port(start_service(self._address, RayNetwork(self._site)))
+        # Imports are most of the heap and never garbage, and messages make few cycles.
+        gc.freeze()
+        gc.set_threshold(20_000, 20, 20)
+        if self._site.idle_seconds:
+            self._idling = asyncio.create_task(self._end_when_idle(port, self._site.idle_seconds))
+        return port
+
+    async def exchange(self, link_id: str, batch: bytes) -> bytes:
+        return await self._port.exchange(link_id, batch)
+
+    async def hold(self, link_id: str) -> None:
+        await self._port.wait_until_ended(link_id)
+
+    async def watch(self, link_id: str, held: list[Any]) -> None:
+        """`held` is the dialer's own `hold` call. Ray fails a wait on it if the dialer dies."""
+        with suppress(ray.exceptions.RayError):
+            await held[0]
+        await self._port.end(link_id)
+
+    async def hang_up(self, link_id: str, close_service: bool) -> None:
+        await self._port.end(link_id)
+        if close_service:
+            await self._port.service.close()
+
+    async def pid(self) -> int:
+        return os.getpid()
+
+    async def _end_when_idle(self, port: Port, seconds: float) -> None:
+        while (idle := port.idle_seconds()) < seconds:
+            await asyncio.sleep(min(1.0, seconds - idle))
+        await port.service.close()
+        ray.kill(ray.get_runtime_context().current_actor)
+
+
+def _allow_many_connections() -> None:
+    """Each model call in flight is a socket, and a soft limit of 1,024 files is common."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        wanted = 65536 if hard == resource.RLIM_INFINITY else hard
+        with suppress(ValueError, OSError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
+
+
+# Separate classes give each role its own name in `ps` and in Ray's tools.
+class CoordinatorActor(_Shell):
+    pass
+
+
+class AgentActor(_Shell):
+    pass
+
+
+class GatewayActor(_Shell):
+    def __init__(self, address: Address, site: Site) -> None:
+        from swarms_ray.models.providers import forget_endpoints
+
+        forget_endpoints()
+        super().__init__(address, site)
+
+
+class EngineActor(_Shell):
+    pass
+
+
+ACTORS: dict[str, Any] = {
+    "coordinator": ray.remote(CoordinatorActor),
+    "agent": ray.remote(AgentActor),
+    "gateway": ray.remote(GatewayActor),
+    "engine": ray.remote(EngineActor),
+}

@@ -1,0 +1,109 @@
+"""Starts a private, quiet Ray on this machine, or joins one that is running.
+
+Stock Ray listens on the network, asks cloud metadata addresses where it is, and under `uv run`
+uploads the current folder. No setting turns all of that off, so this module, and no other, uses
+Ray's private API. `pyproject.toml` bounds Ray's version for that reason.
+"""
+
+import logging
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+from typing import Any
+
+import ray
+from ray._private import node, ray_constants, services, utils
+
+from swarms_ray.errors import RuntimeFault
+from swarms_ray.text import describe
+
+_QUIET: dict[str, Any] = {"log_to_driver": False, "logging_level": logging.ERROR}
+
+# Inherited by the processes that Ray starts.
+_LOCAL_ENVIRONMENT = {
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_AUTH_MODE": "token",
+}
+_LOCAL_CONFIG = {
+    "enable_metrics_collection": False,
+    "task_events_report_interval_ms": 0,
+    # Keeps a full batch of messages inside its call, out of the object store.
+    "max_direct_call_object_size": 8 * 1024 * 1024,
+    "task_rpc_inlined_bytes_limit": 32 * 1024 * 1024,
+}
+
+
+def start_local() -> None:
+    _ensure_token()
+    with ExitStack() as stack:
+        stack.enter_context(_environment(_LOCAL_ENVIRONMENT))
+        for holder, name, value in (
+            # Loopback, in place of the address that the default route leaves from.
+            (ray_constants, "ENABLE_RAY_CLUSTER", False),
+            # The dashboard process makes the metadata probe, even when the dashboard is off.
+            (services, "start_api_server", lambda *args, **kwargs: (None, None)),
+            # With nothing to scale, no logs to relay and no dashboard, these only slow the start.
+            (node.Node, "start_monitor", lambda self: None),
+            (node.Node, "start_log_monitor", lambda self: None),
+            (utils, "get_dashboard_dependency_error", ImportError),
+        ):
+            stack.enter_context(_replaced(holder, name, value))
+        # Declaring no TPUs stops Ray from asking a metadata server about any that it finds.
+        _init(
+            "local", include_dashboard=False, resources={"TPU": 0}, _system_config={**_LOCAL_CONFIG}
+        )
+
+
+def join(address: str) -> None:
+    if address.startswith("ray://"):
+        raise RuntimeFault("Ray Client (ray://) is not supported. Submit the program as a Ray job.")
+    try:
+        _init(address)
+    except Exception as error:
+        raise RuntimeFault(f"Cannot join the Ray at {address}. {describe(error)}") from None
+
+
+def _ensure_token() -> None:
+    """Ray would make this same file, but would say so on standard error."""
+    path = Path.home() / ".ray" / "auth_token"
+    if path.exists() or {"RAY_AUTH_TOKEN", "RAY_AUTH_TOKEN_PATH"} & os.environ.keys():
+        return
+    path.parent.mkdir(exist_ok=True)
+    # Linking a finished file means that a program starting at the same moment reads it whole.
+    with NamedTemporaryFile("w", dir=path.parent) as draft, suppress(OSError):
+        draft.write(secrets.token_hex(32))
+        draft.flush()
+        path.hardlink_to(draft.name)
+
+
+def _init(address: str, **options: Any) -> None:
+    with _replaced(ray_constants, "RAY_ENABLE_UV_RUN_RUNTIME_ENV", False):
+        ray.init(address, **_QUIET, **options)
+
+
+@contextmanager
+def _replaced(holder: Any, name: str, value: Any) -> Iterator[None]:
+    original = getattr(holder, name)
+    setattr(holder, name, value)
+    try:
+        yield
+    finally:
+        setattr(holder, name, original)
+
+
+@contextmanager
+def _environment(values: dict[str, str]) -> Iterator[None]:
+    before = {name: os.environ.get(name) for name in values}
+    os.environ.update(values)
+    try:
+        yield
+    finally:
+        for name, value in before.items():
+            if value is None:
+                os.environ.pop(name, None)
+            else:
+                os.environ[name] = value

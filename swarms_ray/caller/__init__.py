@@ -1,0 +1,1 @@
+"""The caller's side of a run: it starts the run, hears its events and runs its functions."""

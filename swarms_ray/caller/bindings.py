@@ -1,0 +1,178 @@
+"""What one run's data refers to in the caller's process: agents, functions and listeners."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable, Collection, Sequence
+from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
+
+from swarms_ray.agents.describe import describe_agent, function_name
+from swarms_ray.agents.settings import AgentSettings
+from swarms_ray.caller.executor import Escaped
+from swarms_ray.caller.listeners import Listener, TextCallback
+from swarms_ray.caller.runtime import RUNTIME
+from swarms_ray.caller.variables import Variables
+from swarms_ray.engine.delegated import FunctionPlan
+from swarms_ray.engine.plan import Outcome, Plan, Task
+from swarms_ray.engine.spec import AgentSpec
+from swarms_ray.errors import ConfigError, FunctionFailed, SwarmError
+from swarms_ray.fingerprint import interned
+from swarms_ray.models.route import Route
+from swarms_ray.models.routing import ModelChoice, resolve_route
+from swarms_ray.text import describe
+from swarms_ray.tools.function import FunctionTool
+from swarms_ray.tools.handoff import Handoff
+from swarms_ray.tools.member import MemberTool
+from swarms_ray.tools.toolbox import Toolbox, toolbox_of
+
+if TYPE_CHECKING:
+    from swarms_ray.caller.directing import RemoteRun
+
+
+@runtime_checkable
+class Plannable(Protocol):
+    def to_plan(self, bindings: Bindings) -> Plan: ...
+
+
+Member = Plannable | Callable[[str], Any]
+Director = Callable[["RemoteRun", Task], Awaitable[Outcome]]
+
+
+class Bindings:
+    """`client` and `model_override` apply to every agent that the run meets."""
+
+    def __init__(
+        self,
+        variables: Variables | None = None,
+        *,
+        client: Any = None,
+        model_override: str | None = None,
+    ) -> None:
+        self.variables: Variables = {} if variables is None else variables
+        self.client = client
+        self.journal = RUNTIME.journal()
+        self.agents: list[AgentSettings] = []
+        self.toolboxes: dict[int, Toolbox] = {}
+        self.functions: list[Callable[[str], Any]] = []
+        self.directors: list[Director] = []
+        self.listeners: list[Listener] = []
+        # Where to look for a handoff's target, beyond the agents met so far.
+        self.other_agents: list[AgentSettings] = []
+        self._model_override = model_override
+        self._refs: dict[int, int] = {}
+        self._routes: dict[ModelChoice, Route] = {}
+        self._raised: list[BaseException] = []
+        self._checked: set[int] = set()
+
+    def plan_of(self, member: Member) -> Plan:
+        """An agent, a structure or a plain function of the task, as a member of a plan."""
+        if to_plan := getattr(member, "to_plan", None):
+            plan: Plan = to_plan(self)
+            return plan
+        if not callable(member):
+            raise ConfigError(
+                f"Expected an Agent, a swarm or a function, not {type(member).__name__}."
+            )
+        self.functions.append(member)
+        return FunctionPlan(name=function_name(member), ref=len(self.functions) - 1)
+
+    def spec_of(self, agent: AgentSettings) -> AgentSpec:
+        """The agent as it is now. The agents that it declares are checked too, once."""
+        if not (agent.tools or agent.handoffs):
+            return self.describe(agent, {})
+        toolbox = toolbox_of(agent)
+        spec = self.describe(agent, toolbox)
+        self._check_declared(agent, toolbox)
+        return spec
+
+    def describe(
+        self, agent: AgentSettings, toolbox: Toolbox, live: str = "", disabled: Collection[str] = ()
+    ) -> AgentSpec:
+        """`live` is what its instructions function returned, and `disabled` are tools not offered."""
+        ref = self.ref_of(agent)
+        self.toolboxes[ref] = toolbox
+        if disabled:
+            toolbox = {name: tool for name, tool in toolbox.items() if name not in disabled}
+        spec = describe_agent(agent, ref, self.route_of(agent), toolbox, live)
+        if self.journal is None and any(tool.may_need_approval for tool in spec.tools):
+            raise ConfigError("A tool that needs approval needs the journal, which is off.")
+        return interned(spec)
+
+    def ref_of(self, agent: AgentSettings) -> int:
+        ref = self._refs.get(id(agent))
+        if ref is None:
+            ref = self._refs[id(agent)] = len(self.agents)
+            self.agents.append(agent)
+            if agent.streaming_callback:
+                self.listeners.append(TextCallback(agent.streaming_callback, ref))
+            if agent.streaming_on or agent.print_on:
+                from swarms_ray.display.printing import AgentPrinter
+
+                live = agent.streaming_on and not agent.streaming_callback
+                self.listeners.append(AgentPrinter(ref, live=live, answers=agent.print_on))
+            if agent.verbose:
+                self.log_events()
+        return ref
+
+    def route_of(self, agent: AgentSettings) -> Route:
+        model = self._model_override or agent.model_name
+        choice = ModelChoice(
+            model, agent.llm_base_url, agent.llm_api_key, agent.transport, agent.price
+        )
+        if (route := self._routes.get(choice)) is None:
+            route = self._routes[choice] = resolve_route(
+                choice,
+                nodes_may_have_keys=RUNTIME.nodes_may_have_keys(),
+                injected=self.client is not None,
+            )
+        return route
+
+    def add_director(self, director: Director) -> int:
+        self.directors.append(director)
+        return len(self.directors) - 1
+
+    def log_events(self) -> None:
+        from swarms_ray.display.log import EventLog
+
+        self._listen_once(EventLog())
+
+    def show_dashboard(self, title: str, expected: Sequence[Plan]) -> None:
+        """`expected` are listed as waiting until they start."""
+        from swarms_ray.display.dashboard import dashboard
+
+        self._listen_once(dashboard(title, [member.name for member in expected]))
+
+    def _listen_once(self, listener: Listener) -> None:
+        if not any(type(other) is type(listener) for other in self.listeners):
+            self.listeners.append(listener)
+
+    def stand_in_for(self, error: BaseException) -> FunctionFailed:
+        """An exception of the user's may not pickle, so it waits here while this one travels."""
+        self._raised.append(error.original if isinstance(error, Escaped) else error)
+        failure = FunctionFailed(describe(self._raised[-1]))
+        failure.token = len(self._raised) - 1
+        return failure
+
+    def original_of(self, error: SwarmError) -> BaseException:
+        if not isinstance(error, FunctionFailed) or error.token is None:
+            return error
+        original = self._raised[error.token]
+        if isinstance(original, SwarmError):
+            original.run_id, original.usage = error.run_id, error.usage
+            original.finished = error.finished
+        elif error.run_id:
+            original.add_note(f"This ended the swarms-ray run {error.run_id}.")
+        return original
+
+    def _check_declared(self, agent: AgentSettings, toolbox: Toolbox) -> None:
+        """A missing key at the end of a chain of handoffs is found before the chain is paid for."""
+        if id(agent) in self._checked:
+            return
+        self._checked.add(id(agent))
+        for tool in toolbox.values():
+            if isinstance(tool, FunctionTool):
+                tool.check_sendable()
+            elif isinstance(tool, Handoff):
+                if id(tool.agent) not in self._checked:
+                    self.spec_of(tool.agent)
+            elif isinstance(tool, MemberTool) and id(tool.member) not in self._checked:
+                self.plan_of(tool.member)

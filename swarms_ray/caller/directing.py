@@ -1,0 +1,83 @@
+"""The run interface for a plan that runs in the caller's process, such as a batch."""
+
+import asyncio
+from collections.abc import Callable, Iterable, Iterator
+from typing import TypeVar
+
+from swarms_ray.engine.plan import Outcome, Plan, Task
+from swarms_ray.engine.protocol import Ask, Halt
+from swarms_ray.engine.stops import raise_if_stopped
+from swarms_ray.engine.transcript import Attempt
+from swarms_ray.errors import ConfigError, RunPaused, RunStopped, SwarmError
+from swarms_ray.messaging.link import Peer
+
+T = TypeVar("T")
+
+DEFAULT_CONCURRENCY = 64
+
+
+def checked_concurrency(concurrency: object) -> int:
+    if concurrency is None:
+        return DEFAULT_CONCURRENCY
+    if type(concurrency) is not int or concurrency < 1:
+        raise ConfigError(f"concurrency must be a whole number above 0, not {concurrency!r}.")
+    return concurrency
+
+
+class RemoteRun:
+    """Lives on the runtime's loop. If its coordinator dies, the plan is run again from the top."""
+
+    def __init__(self, run_id: str, scope: str, coordinator: Peer) -> None:
+        self.run_id = run_id
+        self.scope = scope
+        self._coordinator = coordinator
+
+    async def ask(self, key: str, member: Plan, task: Task) -> Outcome:
+        return await self._coordinator.call(Ask(key, member, task))
+
+    async def ask_each(
+        self,
+        items: Iterable[T],
+        to_ask: Callable[[T], tuple[str, Plan, Task]],
+        on_attempt: Callable[[T, Attempt], None],
+        at_once: int,
+    ) -> None:
+        """Work through any number of items, reporting each answer or failure as it comes.
+
+        If `on_attempt` raises, or the run is stopped, nothing more starts. What is under way is
+        finished and reported first, since it is being paid for. A pause holds up only its own item.
+        """
+        remaining: Iterator[T] = iter(items)
+        stops: list[BaseException] = []
+        pauses: list[BaseException] = []
+
+        async def work(item: T) -> None:
+            try:
+                attempt: Attempt = await self.ask(*to_ask(item))
+            except SwarmError as error:
+                if isinstance(error, RunStopped) or self._coordinator.link.closed:
+                    raise
+                attempt = error
+            on_attempt(item, attempt)
+
+        async def worker(item: T) -> None:
+            while not stops:
+                try:
+                    await work(item)
+                except RunPaused as pause:
+                    pauses.append(pause)
+                except Exception as error:
+                    stops.append(error)
+                    if len(stops) == 1:
+                        await self._coordinator.call(Halt())
+                try:
+                    item = next(remaining)
+                except StopIteration:
+                    return
+
+        # Twice as many as may run, so that the coordinator always has the next one at hand.
+        first = [item for _, item in zip(range(2 * at_once), remaining, strict=False)]
+        await asyncio.gather(*map(worker, first))
+        if stops:
+            raise stops[0]
+        raise_if_stopped(pauses)

@@ -1,0 +1,198 @@
+"""One run as its caller sees it: a stream of events that ends in a result.
+
+`run`, `arun` and `stream` are all views of it.
+"""
+
+import asyncio
+from collections.abc import AsyncGenerator, Callable, Generator, Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from queue import SimpleQueue
+from typing import Any, Generic, TypeVar
+
+from swarms_ray.caller.bindings import Bindings
+from swarms_ray.caller.executor import Executor
+from swarms_ray.caller.listeners import RepeatFilter
+from swarms_ray.caller.messages import checked_id, new_run_id
+from swarms_ray.caller.runtime import RUNTIME
+from swarms_ray.caller.service import CallerService
+from swarms_ray.caller.variables import storable
+from swarms_ray.engine.plan import Outcome, Plan, Task
+from swarms_ray.engine.protocol import Listening, StartRun, ToolSaved
+from swarms_ray.errors import ConfigError, PeerLost, RunCancelled, SwarmError
+from swarms_ray.events import BaseEvent, Event, RunFinished
+from swarms_ray.fingerprint import digest, fingerprint, interned
+from swarms_ray.models.retry import MOST_ACTOR_LOSSES
+
+T = TypeVar("T")
+
+# An event, a function to call on the calling thread, or the run's end.
+_Delivery = Event | Callable[[], None] | Future[Outcome]
+
+_origin: ContextVar[dict[str, Any] | None] = ContextVar("origin", default=None)
+
+
+@contextmanager
+def started_from(origin: dict[str, Any] | None) -> Iterator[None]:
+    """Runs made in this block record how to build them again. It must hold no secret."""
+    token = _origin.set(origin)
+    try:
+        yield
+    finally:
+        _origin.reset(token)
+
+
+class Job(Generic[T]):
+    """Checked when it is made, and started when it is iterated or waited for.
+
+    Leaving an iteration early cancels the run.
+    """
+
+    def __init__(
+        self,
+        plan: Plan,
+        task: Task,
+        bindings: Bindings,
+        present: Callable[[Outcome, str], T],
+        run_id: str | None = None,
+    ) -> None:
+        if bindings.journal is None and task.session:
+            raise ConfigError("A session needs the journal, which is off.")
+        self.run_id = new_run_id() if run_id is None else checked_id("run_id", run_id)
+        self.bindings = bindings
+        self._present = present
+        self._started = False
+        plan = interned(plan)
+        try:
+            identity = digest(fingerprint(plan), task, storable(bindings.variables))
+        except UnicodeEncodeError:
+            raise ConfigError("An agent's settings hold bytes that are not text.") from None
+        self._request = StartRun(
+            self.run_id, plan, task, identity, bindings.journal, _origin.get(), Listening.NOTHING
+        )
+
+    def __iter__(self) -> Generator[Event, None, None]:
+        return self._events(Listening.TOKENS)
+
+    def __aiter__(self) -> AsyncGenerator[Event, None]:
+        return self._async_events(Listening.TOKENS)
+
+    def wait(self, *, use_calling_thread: bool = False) -> T:
+        for _ in self._events(Listening.NOTHING, use_calling_thread):
+            pass
+        return self.result
+
+    async def wait_async(self) -> T:
+        async for _ in self._async_events(Listening.NOTHING):
+            pass
+        return self.result
+
+    def events_on_calling_thread(self) -> Generator[Event, None, None]:
+        """The user's sync functions run inside this iteration, so they wait for its consumer."""
+        return self._events(Listening.TOKENS, use_calling_thread=True)
+
+    def _events(
+        self, wanted: Listening, use_calling_thread: bool = False
+    ) -> Generator[Event, None, None]:
+        inbox: SimpleQueue[_Delivery] = SimpleQueue()
+        executor = Executor(None, inbox.put if use_calling_thread else None)
+        with self._running(wanted, executor, inbox.put) as running:
+            while (delivery := inbox.get()) is not running:
+                if isinstance(delivery, BaseEvent):
+                    yield self._hear(delivery)
+                elif callable(delivery):
+                    delivery()
+            last = self._finish(running)
+        if last:
+            yield last
+
+    async def _async_events(self, wanted: Listening) -> AsyncGenerator[Event, None]:
+        loop = asyncio.get_running_loop()
+        inbox: asyncio.Queue[_Delivery] = asyncio.Queue()
+
+        def deliver(delivery: _Delivery) -> None:
+            # The user's loop may have closed since the run was cancelled.
+            with suppress(RuntimeError):
+                loop.call_soon_threadsafe(inbox.put_nowait, delivery)
+
+        with self._running(wanted, Executor(loop), deliver) as running:
+            while isinstance(delivery := await inbox.get(), BaseEvent):
+                yield self._hear(delivery)
+            last = self._finish(running)
+        if last:
+            yield last
+
+    @contextmanager
+    def _running(
+        self, wanted: Listening, executor: Executor, deliver: Callable[[_Delivery], None]
+    ) -> Iterator[Future[Outcome]]:
+        if self._started:
+            raise ConfigError("A stream can be iterated once. Call stream() again for another run.")
+        self._started = True
+        listeners = self.bindings.listeners
+        for listener in listeners:
+            wanted = max(wanted, Listening.TOKENS if listener.wants_tokens else Listening.EVENTS)
+        self._request.listening = wanted
+        running = RUNTIME.submit(self._drive(executor, deliver))
+        running.add_done_callback(deliver)
+        failure = None
+        try:
+            yield running
+        except BaseException as error:
+            running.cancel()
+            failure = error
+            raise
+        finally:
+            for listener in listeners:
+                listener.close(failure)
+
+    async def _drive(self, executor: Executor, deliver: Callable[[_Delivery], None]) -> Outcome:
+        """On the runtime's loop. If the coordinator dies, another resumes the run."""
+        service = CallerService(self.run_id, self.bindings, executor)
+        repeats = RepeatFilter() if self._request.listening else None
+
+        def on_note(note: Event | ToolSaved) -> None:
+            if isinstance(note, ToolSaved):
+                service.tools.on_saved(note)
+            elif repeats and repeats.is_new(note):
+                deliver(note)
+
+        losses = 0
+        try:
+            while True:
+                link = RUNTIME.coordinator()
+                try:
+                    return await link.call(self._request, service.handle, on_note)
+                except PeerLost:
+                    if link.hung_up:
+                        raise RunCancelled("The runtime was shut down.") from None
+                    losses += 1
+                    if not (link.closed and self._request.journal) or losses > MOST_ACTOR_LOSSES:
+                        raise
+                for reset in repeats.play_again() if repeats else ():
+                    deliver(reset)
+        finally:
+            service.tools.close()
+
+    def _hear(self, event: Event) -> Event:
+        for listener in self.bindings.listeners:
+            listener.hear(event)
+        return event
+
+    def _finish(self, running: Future[Outcome]) -> Event | None:
+        error = running.exception()
+        if isinstance(error, SwarmError):
+            error.run_id = self.run_id
+            original = self.bindings.original_of(error)
+            # The frames that carried it here are of no use to the reader.
+            raise error.with_traceback(None) if original is error else original
+        outcome = running.result()
+        self.result = self._present(outcome, self.run_id)
+        if not self._request.listening:
+            return None
+        return self._hear(
+            RunFinished(
+                run_id=self.run_id, text=outcome.text, usage=outcome.usage, result=self.result
+            )
+        )

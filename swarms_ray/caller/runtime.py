@@ -1,0 +1,162 @@
+"""This process's connection to the actors. Ray is started or joined when it is first needed."""
+
+import asyncio
+import atexit
+import os
+import sys
+import threading
+from collections.abc import Callable, Coroutine
+from concurrent.futures import Future
+from contextlib import suppress
+from importlib import import_module
+from typing import Any, Protocol, TypeVar
+
+from swarms_ray.caller.threads import start_loop
+from swarms_ray.errors import ConfigError, RuntimeFault, SwarmError
+from swarms_ray.messaging.dialer import Dialer
+from swarms_ray.messaging.network import Address, Network
+from swarms_ray.settings import journal_location
+from swarms_ray.text import describe
+
+T = TypeVar("T")
+
+_RUNS_BEFORE_ANOTHER_COORDINATOR = 512
+_SHUTDOWN_SECONDS = 15
+
+
+class Backend(Protocol):
+    """Where actors live. `joined` is true on a Ray that somebody else started."""
+
+    network: Network
+    joined: bool
+
+    def is_alive(self) -> bool: ...
+
+    async def call_remote(
+        self, function: Any, values: list[Any], keywords: dict[str, Any], safe_to_repeat: bool
+    ) -> Any: ...
+
+    async def stop(self) -> None: ...
+
+
+def ray_backend() -> Any:
+    """The one place where this package reaches out to the one that imports Ray."""
+    return import_module("swarms_ray_actors.backend").RayBackend
+
+
+class Runtime:
+    """All links live on one event loop in a thread of ours, whichever thread or loop calls us.
+
+    That thread also starts Ray, whose processes are killed when the thread that made them ends.
+    """
+
+    def __init__(self) -> None:
+        self.address: str | None = None
+        self.journaled = True
+        self.stand_in: Backend | None = None
+        self._backend: Backend | None = None
+        self._loop: asyncio.AbstractEventLoop | None = None
+        self._lock = threading.Lock()
+        self._pid = os.getpid()
+        self._starting = False
+
+    def submit(self, coroutine: Coroutine[Any, Any, T]) -> Future[T]:
+        if self._loop is None:
+            with self._lock:
+                if self._loop is None:
+                    self._loop, self._pid = start_loop("swarms-ray"), os.getpid()
+        if self._pid != os.getpid():
+            coroutine.close()
+            raise RuntimeFault("Ray cannot be used in a forked process. Use threads, or `spawn`.")
+        return asyncio.run_coroutine_threadsafe(coroutine, self._loop)
+
+    def journal(self) -> str | None:
+        return journal_location() if self.journaled else None
+
+    def nodes_may_have_keys(self) -> bool:
+        """A cluster that we join may hold keys that this process does not."""
+        if backend := self.stand_in or self._backend:
+            return backend.joined
+        if (self.address or os.environ.get("RAY_ADDRESS") or "local") != "local":
+            return True
+        # Another thread may be in the middle of importing or starting Ray for us.
+        return not self._starting and "ray" in sys.modules and sys.modules["ray"].is_initialized()
+
+    def backend(self) -> Backend:
+        """Call on the runtime's loop. It blocks that loop while Ray starts."""
+        if self.stand_in:
+            return self.stand_in
+        if self._backend is None or not self._backend.is_alive():
+            self._backend, self._starting = None, True
+            try:
+                self._backend = ray_backend()(self.address)
+            except SwarmError:
+                raise
+            except Exception as error:
+                raise RuntimeFault(f"Ray could not be started. {describe(error)}") from error
+            finally:
+                self._starting = False
+            # Registered after Ray's own hook, so that it runs first.
+            atexit.unregister(shutdown)
+            atexit.register(shutdown)
+        return self._backend
+
+    def coordinator(self) -> Dialer:
+        """Each caller has a coordinator of its own choice, and uses more as that one fills."""
+        network = self.backend().network
+        count = max(2, network.cpus // 4)
+        choices = [Address("coordinator", (self._pid + step) % count) for step in range(count)]
+        for address in choices:
+            if network.open_calls(address) < _RUNS_BEFORE_ANOTHER_COORDINATOR:
+                return network.link(address)
+        return network.link(min(choices, key=network.open_calls))
+
+    def run(self, act: Callable[[], T]) -> T:
+        """Call a function on the runtime's loop, and wait for it."""
+
+        async def acting() -> T:
+            return act()
+
+        return self.submit(acting()).result()
+
+    def start(self, address: str | None) -> None:
+        if address and address != self.address:
+            if self._backend:
+                raise ConfigError("The runtime is already up. Call shutdown() to change address.")
+            self.address = address
+        try:
+            self.run(self.backend)
+        except SwarmError:
+            self.address = None
+            raise
+
+    def stop(self) -> None:
+        if self._loop and self._pid == os.getpid():
+            with suppress(TimeoutError):
+                self.submit(self._stop()).result(_SHUTDOWN_SECONDS)
+        self.address, self.journaled = None, True
+
+    async def _stop(self) -> None:
+        if backend := self._backend:
+            try:
+                await backend.stop()
+            finally:
+                self._backend = None
+
+
+RUNTIME = Runtime()
+
+
+def init(address: str | None = None, *, journal: bool = True) -> None:
+    """Start or join Ray now. Without this, the first run does it.
+
+    `address` names a cluster, as `RAY_ADDRESS` does. `journal=False` stores nothing, so no run of
+    this process can be resumed.
+    """
+    RUNTIME.journaled = journal
+    RUNTIME.start(address)
+
+
+def shutdown() -> None:
+    """Cancel this process's runs, and end Ray if we started it. It happens at exit by itself."""
+    RUNTIME.stop()

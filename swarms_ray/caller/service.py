@@ -1,0 +1,180 @@
+"""Answers what a run asks of its caller: everything that needs the user's own objects."""
+
+import asyncio
+import inspect
+from collections import defaultdict
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from pydantic import ValidationError
+
+from swarms_ray.agents.finding import find_agent, name_in, stable_id
+from swarms_ray.agents.settings import AgentSettings
+from swarms_ray.caller import injected_client
+from swarms_ray.caller.bindings import Bindings
+from swarms_ray.caller.directing import RemoteRun
+from swarms_ray.caller.executor import Executor
+from swarms_ray.caller.messages import checked_messages
+from swarms_ray.caller.tool_runner import ToolRunner
+from swarms_ray.caller.variables import storable
+from swarms_ray.engine import protocol
+from swarms_ray.engine.spec import AgentSpec
+from swarms_ray.errors import (
+    ConfigError,
+    GuardrailTripwireTriggered,
+    InputGuardrailTripwireTriggered,
+    OutputGuardrailTripwireTriggered,
+    SwarmError,
+)
+from swarms_ray.messaging.link import Peer
+from swarms_ray.models.call import ModelCall
+from swarms_ray.text import encodable
+from swarms_ray.tools.guardrails import GuardrailFunctionOutput
+from swarms_ray.tools.handoff import Handoff
+from swarms_ray.tools.tool import Toolset, problems_in
+from swarms_ray.tools.toolbox import toolbox_of
+
+
+class CallerService:
+    def __init__(self, run_id: str, bindings: Bindings, executor: Executor) -> None:
+        self.tools = ToolRunner(bindings, executor)
+        self._run_id = run_id
+        self._bindings = bindings
+        self._executor = executor
+
+    async def handle(self, request: Any, coordinator: Peer) -> Any:
+        try:
+            return await self._answer(request, coordinator)
+        except Exception as error:
+            # A directed plan passes on errors that have come from the actors.
+            if isinstance(error, SwarmError) and isinstance(request, protocol.Direct):
+                raise
+            raise self._bindings.stand_in_for(error) from None
+
+    async def _answer(self, request: Any, coordinator: Peer) -> Any:
+        bindings = self._bindings
+        match request:
+            case protocol.RunTool():
+                return await self.tools.run(request, coordinator)
+            case protocol.EndRound(agent_ref, outcomes):
+                return await self._next_agent(agent_ref, outcomes)
+            case protocol.DescribeAgent(agent_ref):
+                return await self._describe(bindings.agents[agent_ref])
+            case protocol.NeedsApproval(call):
+                return await self.tools.needs_approval(call)
+            case protocol.FinishDelegation(call, answer):
+                return await self.tools.finish_delegation(call, answer)
+            case protocol.FilterHistory(call, messages):
+                handoff = self.tools.tool_for(call)
+                assert isinstance(handoff, Handoff) and handoff.input_filter
+                return checked_messages(await self._call(handoff.input_filter, messages))
+            case protocol.ValidateOutput(agent_ref, candidate):
+                return self._problem_with(bindings.agents[agent_ref], candidate)
+            case protocol.CheckInput(agent_ref, given):
+                agent = bindings.agents[agent_ref]
+                return await self._guard(
+                    agent, agent.input_guardrails, given, InputGuardrailTripwireTriggered
+                )
+            case protocol.CheckOutput(agent_ref, text):
+                agent = bindings.agents[agent_ref]
+                output = (
+                    agent.output_schema.model_validate_json(text) if agent.output_schema else text
+                )
+                return await self._guard(
+                    agent, agent.output_guardrails, output, OutputGuardrailTripwireTriggered
+                )
+            case protocol.OpenSession():
+                return await self._open_session(request)
+            case protocol.CloseSession(agent_ref):
+                return stable_id(bindings.agents[agent_ref]), storable(bindings.variables)
+            case protocol.CallFunction(ref, task):
+                return _plain_text(await self._call(bindings.functions[ref], task))
+            case protocol.Direct(director, scope, task):
+                return await bindings.directors[director](
+                    RemoteRun(self._run_id, scope, coordinator), task
+                )
+            case ModelCall():
+                return await injected_client.complete(
+                    bindings.client, request, coordinator.notify, self._executor
+                )
+        raise TypeError(f"A caller cannot answer {type(request).__name__}.")
+
+    async def _call(self, function: Callable[..., Any], *values: Any) -> Any:
+        return await self._executor.call(partial(function, *values))
+
+    async def _next_agent(
+        self, agent_ref: int, outcomes: list[tuple[protocol.ToolCall, protocol.ToolOutcome]]
+    ) -> protocol.NextAgent:
+        handoff = await self.tools.end_round(outcomes)
+        if handoff is None:
+            return protocol.NextAgent(await self._describe(self._bindings.agents[agent_ref]))
+        call, target = handoff
+        has_filter = getattr(self.tools.tool_for(call), "input_filter", None) is not None
+        return protocol.NextAgent(await self._describe(target), call if has_filter else None)
+
+    async def _describe(self, agent: AgentSettings) -> AgentSpec:
+        variables = self._bindings.variables
+        if any(isinstance(each, Toolset) for each in agent.tools) or agent.model_name.startswith(
+            "local/"
+        ):
+            # Connecting and downloading block, and this loop carries every run.
+            await asyncio.to_thread(self._bindings.route_of, agent)
+            toolbox = await asyncio.to_thread(toolbox_of, agent)
+        else:
+            toolbox = toolbox_of(agent)
+        disabled = set()
+        for name, tool in toolbox.items():
+            rule = tool.is_enabled if isinstance(tool, Handoff) else True
+            if not (await self._call(rule, variables, agent) if callable(rule) else rule):
+                disabled.add(name)
+        instructions = ""
+        if callable(prompt := agent.system_prompt):
+            given = [defaultdict(str, variables)] if inspect.signature(prompt).parameters else []
+            instructions = await self._call(prompt, *given)
+            if not isinstance(instructions, str):
+                raise ConfigError(f"The instructions of {agent.agent_name} must return text.")
+        return self._bindings.describe(agent, toolbox, _plain_text(instructions), disabled)
+
+    async def _open_session(self, request: protocol.OpenSession) -> AgentSpec:
+        bindings = self._bindings
+        for name, value in request.variables.items():
+            bindings.variables.setdefault(name, value)
+        agent: AgentSettings | None = bindings.agents[request.agent_ref]
+        if request.agent_id:
+            roots = [agent, *bindings.other_agents]
+            agent = find_agent(request.agent_id, roots, edits_allowed=True)
+        if agent is None:
+            raise ConfigError(
+                f"This session is with the agent {name_in(request.agent_id or '')!r}, which cannot "
+                "be reached from the one given. Pass it in agents=[…], or use another session."
+            )
+        return await self._describe(agent)
+
+    @staticmethod
+    def _problem_with(agent: AgentSettings, candidate: str) -> str | None:
+        assert agent.output_schema
+        try:
+            agent.output_schema.model_validate_json(candidate)
+        except ValidationError as error:
+            return problems_in(error)
+        return None
+
+    async def _guard(
+        self,
+        agent: AgentSettings,
+        guardrails: list[Callable[..., Any]],
+        checked: Any,
+        tripped: type[GuardrailTripwireTriggered],
+    ) -> None:
+        for guardrail in guardrails:
+            verdict = await self._call(guardrail, self._bindings.variables, agent, checked)
+            name = f"The guardrail {getattr(guardrail, '__name__', '')} of {agent.agent_name}"
+            if not isinstance(verdict, GuardrailFunctionOutput):
+                raise ConfigError(f"{name} must return GuardrailFunctionOutput.")
+            if verdict.tripwire_triggered:
+                raise tripped(f"{name} tripped.", verdict.output_info)
+
+
+def _plain_text(value: Any) -> str:
+    return encodable(str(value))

@@ -1,0 +1,65 @@
+"""Daemon threads, so that a tool which hangs cannot keep the program from ending."""
+
+import asyncio
+import os
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from queue import Empty, SimpleQueue
+
+_IDLE_SECONDS = 30
+
+
+def start_loop(name: str) -> asyncio.AbstractEventLoop:
+    """An event loop that runs in a thread of its own until it is stopped."""
+    loop = asyncio.new_event_loop()
+
+    def run() -> None:
+        loop.run_forever()
+        loop.close()
+
+    threading.Thread(target=run, name=name, daemon=True).start()
+    return loop
+
+
+_starting = threading.Lock()
+
+
+def tools_loop() -> asyncio.AbstractEventLoop:
+    """Where async tools of sync runs live. It is one loop, so they can keep connections open."""
+    with _starting:
+        return _tools_loop(os.getpid())
+
+
+@cache
+def _tools_loop(pid: int) -> asyncio.AbstractEventLoop:
+    return start_loop("swarms-ray-tools")
+
+
+Job = Callable[[], None]
+_idle: list[SimpleQueue[Job]] = []
+
+
+def run_in_thread(job: Job) -> None:
+    """Never queues: there are as many threads as there are blocking calls."""
+    try:
+        _idle.pop().put(job)
+    except IndexError:
+        threading.Thread(target=_work, args=[job], name="swarms-ray-tool", daemon=True).start()
+
+
+def _work(job: Job) -> None:
+    inbox: SimpleQueue[Job] = SimpleQueue()
+    while True:
+        job()
+        del job
+        _idle.append(inbox)
+        try:
+            job = inbox.get(timeout=_IDLE_SECONDS)
+        except Empty:
+            with suppress(ValueError):
+                _idle.remove(inbox)
+                return
+            # We were taken just as we gave up.
+            job = inbox.get()

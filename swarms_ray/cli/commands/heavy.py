@@ -1,0 +1,63 @@
+"""`swarms-ray heavy`."""
+
+import click
+
+from swarms_ray.cli import common
+
+
+@click.command()
+@click.argument("task", required=False)
+@click.option("--model", metavar="NAME", help="The model of every agent.")
+@click.option("--question-model", metavar="NAME", help="Another model for writing the questions.")
+@common.base_url_option
+@click.option("--grok", is_flag=True, help="Three specialists and a captain: --variant medium.")
+@click.option("--variant", type=click.Choice(["default", "medium", "heavy"]), help="The team.")
+@click.option("--img", metavar="PATH", help="An image that every agent sees: a file or a URL.")
+@click.option("--loops", type=int, metavar="N", help="Rounds, each improving on the last.")
+@click.option("--max-tokens", type=int, metavar="N", help="The longest answer of any agent.")
+@click.option("--timeout", type=float, metavar="SECONDS", help="For each agent. [default: 300]")
+@click.option("--questions-only", is_flag=True, help="Print the questions, and stop there.")
+@common.run_id_option
+@common.json_option
+@common.quiet_option
+def heavy(
+    task: str | None,
+    model: str | None,
+    question_model: str | None,
+    base_url: str | None,
+    grok: bool,
+    variant: str | None,
+    img: str | None,
+    loops: int | None,
+    max_tokens: int | None,
+    timeout: float | None,
+    questions_only: bool,
+    run_id: str | None,
+    as_json: bool,
+    quiet: bool,
+) -> None:
+    """Have specialists work on TASK at once, and merge their answers.
+
+    With no TASK, or with -, it is read from standard input.
+    """
+    from swarms_ray.structs.heavy_swarm import HeavySwarm
+
+    settings = common.given(
+        worker_model_name=model,
+        question_agent_model_name=question_model,
+        base_url=base_url,
+        variant=variant,
+        max_loops=loops,
+        max_tokens=max_tokens,
+        timeout=timeout,
+    )
+    swarm = HeavySwarm(use_grok_agents=grok, show_dashboard=not quiet, **settings)
+    task = common.read_task(task)
+    with common.resumable(run_id, task=task) as run_id:
+        if not questions_only:
+            common.show_answer(swarm.run(task, img, run_id=run_id), as_json)
+        elif as_json:
+            common.show_json(swarm.generate_questions(task, img, run_id=run_id))
+        else:
+            for key, question in swarm.generate_questions(task, img, run_id=run_id).items():
+                common.show(f"{key}: {question}")

@@ -1,0 +1,133 @@
+"""What the subcommands share: options, the task, results and exit codes."""
+
+from __future__ import annotations
+
+import json
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
+
+import click
+
+from swarms_ray.errors import ConfigError, JournalError, RunCancelled, RunStopped, SwarmError
+
+if TYPE_CHECKING:
+    from swarms_ray.structs.answer import Answer
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+FAILED, BAD_INPUT, PARTLY_FAILED, STOPPED, INTERRUPTED = 1, 2, 3, 4, 130
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+quiet_option = click.option("-q", "--quiet", is_flag=True, help="Show no progress.")
+run_id_option = click.option("--run-id", metavar="ID", help="Name the run. A used id resumes it.")
+base_url_option = click.option(
+    "--base-url", metavar="URL", help="An OpenAI-compatible server, such as Ollama or vLLM."
+)
+
+
+class SwarmsGroup(click.Group):
+    """Turns our errors into one line and an exit code."""
+
+    def invoke(self, context: click.Context) -> Any:
+        try:
+            return super().invoke(context)
+        except click.UsageError as error:
+            if isinstance(error, click.exceptions.NoArgsIsHelpError):
+                raise
+            _fail(error.format_message(), BAD_INPUT)
+        except ConfigError as error:
+            _fail(str(error), BAD_INPUT)
+        except SwarmError as error:
+            waits = isinstance(error, RunStopped) and not isinstance(
+                error, JournalError | RunCancelled
+            )
+            _fail(str(error), STOPPED if waits else FAILED)
+        except KeyboardInterrupt:
+            sys.exit(INTERRUPTED)
+
+
+def _fail(message: str, code: int) -> NoReturn:
+    note(f"Error: {message}")
+    sys.exit(code)
+
+
+def note(text: str) -> None:
+    from swarms_ray.display.terminal import write
+
+    write(text, sys.stderr)
+
+
+def show(text: str) -> None:
+    from swarms_ray.display.terminal import write
+
+    write(text)
+
+
+def show_json(value: Any) -> None:
+    # All ASCII, so that it is the same JSON whatever the terminal's encoding.
+    click.echo(json.dumps(value, indent=2))
+
+
+def read_task(task: str | None) -> str:
+    """The argument, or standard input if it is absent or `-`."""
+    if task not in (None, "-"):
+        return task or ""
+    if task is None and sys.stdin.isatty():
+        raise ConfigError("The task is missing. Give it as an argument, or on standard input.")
+    from swarms_ray.caller.messages import MOST_TASK_CHARS
+
+    data = sys.stdin.buffer.read(4 * MOST_TASK_CHARS + 1)
+    return data.decode("utf-8-sig", errors="surrogateescape").strip()
+
+
+@contextmanager
+def resumable(run_id: str | None, **filled_in: Any) -> Iterator[str]:
+    """Yields the run's id, and has the run record this command as its origin.
+
+    `filled_in` are parameters whose value did not come from the command line, such as a piped task.
+    """
+    from swarms_ray.caller.job import started_from
+    from swarms_ray.caller.messages import new_run_id
+    from swarms_ray.settings import journal_location
+
+    context = click.get_current_context()
+    chosen = run_id or new_run_id()
+    parameters = {**context.params, **filled_in, "run_id": chosen}
+    if "@" in (url := parameters.get("base_url") or "") or "?" in url:
+        # It may hold a password, so it is not stored, and the run has no origin.
+        origin = None
+    else:
+        origin = {"command": context.info_name, "parameters": parameters, "folder": str(Path.cwd())}
+    try:
+        with started_from(origin):
+            yield chosen
+    except (SwarmError, KeyboardInterrupt) as error:
+        if journal_location() and not isinstance(error, ConfigError):
+            note(f"To go on without paying again for what is finished, add: --run-id {chosen}")
+        raise
+
+
+def show_answer(answer: Answer, as_json: bool) -> None:
+    """Print an answer, and exit with the code that says whether any worker failed."""
+    if as_json:
+        fields = {
+            name: getattr(answer, name) for name in ("run_id", "cut_off", "failures", "messages")
+        }
+        show_json({"answer": str(answer), "usage": answer.usage.as_dict(), **fields})
+    else:
+        show(answer)
+    if answer.cut_off:
+        note("The answer was cut off by the token limit.")
+    for failure in answer.failures:
+        note(f"{failure['agent']} failed: {failure['error']}")
+    if answer.failures:
+        note(f"To try the failed ones again, add: --run-id {answer.run_id}")
+        sys.exit(PARTLY_FAILED)
+
+
+def given(**settings: Any) -> dict[str, Any]:
+    """The options that were set, so that the library's own defaults apply to the rest."""
+    return {name: value for name, value in settings.items() if value is not None}

@@ -1,0 +1,1 @@
+"""The service of an agent actor."""

@@ -1,0 +1,82 @@
+"""Builds the body of a request from an agent's settings and its conversation."""
+
+import random
+from functools import lru_cache
+from typing import Any
+
+import msgspec
+from msgspec import Raw
+
+from swarms_ray.engine.agent.history import BYTES_PER_TOKEN, History
+from swarms_ray.engine.spec import AgentSpec
+from swarms_ray.errors import ContextOverflow
+from swarms_ray.models.route import Route
+
+DONE_MARK = "<DONE>"
+_UNTIL_DONE = (
+    "You may take several turns over this task. When it is complete, give your whole final answer "
+    f"and end it with {DONE_MARK}."
+)
+
+_encode = msgspec.json.Encoder().encode
+
+
+class Prompt:
+    """One request in the making. It can be made smaller if the server finds it too long."""
+
+    def __init__(self, spec: AgentSpec, history: History, tool_choice: bytes | None) -> None:
+        self._spec = spec
+        self._history = history
+        self._tool_choice = tool_choice
+        self._system, self._settings, self._fixed_tokens = _fixed_part(spec)
+        self._messages, self._message_tokens = history.within(
+            (spec.context_length or spec.route.facts.window or float("inf")) - self._fixed_tokens
+        )
+        if spec.context_length and self.tokens > spec.context_length:
+            raise ContextOverflow(
+                f"{spec.name}'s request is about {self.tokens:,} tokens even without older turns, "
+                f"and its context_length is {spec.context_length:,}."
+            )
+
+    @property
+    def tokens(self) -> int:
+        return self._fixed_tokens + self._message_tokens
+
+    def shrink(self) -> bool:
+        """Drop older turns. False if there are none left to drop."""
+        before = self._message_tokens
+        self._messages, self._message_tokens = self._history.within(before * 2 // 3)
+        return self._message_tokens < before
+
+    def body(self, route: Route, stream: bool) -> bytes:
+        body = {"model": route.target, "messages": self._system + self._messages, **self._settings}
+        if self._tool_choice and self._spec.tools:
+            body["tool_choice"] = Raw(self._tool_choice)
+        if self._spec.dynamic_temperature and route.facts.takes_temperature:
+            body["temperature"] = round(random.random(), 2)
+        if stream:
+            body["stream"] = True
+            body["stream_options"] = {"include_usage": True}
+        return _encode(body)
+
+
+@lru_cache(maxsize=256)
+def _fixed_part(spec: AgentSpec) -> tuple[list[Raw], dict[str, Any], int]:
+    """The system message, the settings, and the tokens that both take."""
+    parts = spec.live_instructions, spec.instructions, spec.max_loops == "auto" and _UNTIL_DONE
+    text = "\n\n".join(part for part in parts if part)
+    system = [Raw(_encode({"role": "system", "content": text}))] if text else []
+    optional = {
+        "max_tokens": spec.max_tokens,
+        "temperature": spec.temperature,
+        "top_p": spec.top_p,
+        "response_format": Raw(spec.output.response_format) if spec.output else None,
+    }
+    settings: dict[str, Any] = {
+        name: value for name, value in optional.items() if value is not None
+    }
+    if spec.tools:
+        settings["tools"] = [Raw(tool.definition) for tool in spec.tools]
+        if not spec.parallel_tool_calls:
+            settings["parallel_tool_calls"] = False
+    return system, settings, len(_encode((system, settings))) // BYTES_PER_TOKEN

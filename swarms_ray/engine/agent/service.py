@@ -1,0 +1,46 @@
+"""Takes the conversations that coordinators send to an agent actor, many at once."""
+
+import asyncio
+
+from swarms_ray.engine.agent.asker import Asker
+from swarms_ray.engine.agent.held import HeldSessions
+from swarms_ray.engine.agent.history import History
+from swarms_ray.engine.agent.turn import Turn
+from swarms_ray.engine.protocol import Converse, LoadHistory, TurnEnd
+from swarms_ray.errors import AgentTimeout
+from swarms_ray.messaging.link import Peer
+from swarms_ray.messaging.network import Network
+from swarms_ray.models.direct import DirectTransport
+from swarms_ray.models.remote import RemoteTransport
+
+
+class AgentService:
+    """Each conversation has a history of its own, so runs never see one another's."""
+
+    def __init__(self, network: Network) -> None:
+        self._direct = DirectTransport()
+        self._remote = RemoteTransport(network)
+        self._sessions = HeldSessions()
+
+    async def handle(self, request: Converse, coordinator: Peer) -> TurnEnd:
+        spec = request.spec
+        for_litellm = spec.route.transport == "litellm"
+        history = History(for_litellm)
+        if (held := request.held) and held.last_run:
+            if kept := self._sessions.after((held.session, for_litellm), held.last_run):
+                history = kept
+            else:
+                history.extend(await coordinator.call(LoadHistory()))
+        try:
+            async with asyncio.timeout(spec.timeout) as deadline:
+                asker = Asker(request, coordinator, deadline, self._direct, self._remote)
+                end = await Turn(request, coordinator, asker, history).run()
+        except TimeoutError:
+            raise AgentTimeout(f"{spec.name} timed out after {spec.timeout:g} s.") from None
+        # A replayed turn may be older than the session's latest ones.
+        if held and end.stop == "done" and not request.finished:
+            self._sessions.keep((held.session, for_litellm), request.run_id, history)
+        return end
+
+    async def close(self) -> None:
+        await self._direct.close()

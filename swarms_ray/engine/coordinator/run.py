@@ -1,0 +1,121 @@
+"""The interface that plans are written against."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterable
+from contextlib import nullcontext
+from dataclasses import dataclass
+from typing import Any
+
+from swarms_ray import events
+from swarms_ray.engine.coordinator.conversation import Conversation
+from swarms_ray.engine.coordinator.placement import Placement
+from swarms_ray.engine.coordinator.session import SessionLocks
+from swarms_ray.engine.coordinator.steps import Steps
+from swarms_ray.engine.plan import Exchange, Outcome, Plan, Task
+from swarms_ray.engine.protocol import Listening
+from swarms_ray.engine.spec import AgentSpec, Rules
+from swarms_ray.engine.stops import raise_if_stopped
+from swarms_ray.engine.transcript import Attempt
+from swarms_ray.errors import SwarmError, TurnLimitReached
+from swarms_ray.fingerprint import digest
+from swarms_ray.journal.writer import Journal
+from swarms_ray.messaging.link import Peer
+from swarms_ray.usage import NO_USAGE, Usage
+
+MOST_NESTING = 16
+
+
+@dataclass(slots=True)
+class RunContext:
+    """What every part of one run shares."""
+
+    id: str
+    started: float
+    caller: Peer
+    listening: Listening
+    journal: Journal | None
+    resumed: bool
+    placement: Placement
+    sessions: SessionLocks
+
+
+class Run:
+    """One place in a running plan. A member that is asked gets a `Run` for its own place.
+
+    `usage` is all that has been spent here and below, in earlier attempts too.
+    """
+
+    __slots__ = ("_depth", "_parent", "context", "finished", "scope", "usage")
+
+    def __init__(self, context: RunContext, scope: str = "", parent: Run | None = None) -> None:
+        self.context = context
+        self.scope = scope
+        self.usage: Usage = NO_USAGE
+        self._parent = parent
+        self._depth: int = parent._depth + 1 if parent else 0
+        self.finished: list[dict[str, str]] = parent.finished if parent else []
+
+    @property
+    def started(self) -> float:
+        return self.context.started
+
+    async def ask(self, key: str, member: Plan, task: Task) -> Outcome:
+        """Have a member do a task. `key` names this step, and must be unique within the plan."""
+        return await self.place(key).play(member, task)
+
+    async def ask_all(
+        self, asks: Iterable[tuple[str, Plan, Task]], at_once: int | None = None
+    ) -> list[Attempt]:
+        """Ask several members together. Each answer or failure is in the place of its ask.
+
+        What stops the whole run is raised only when the others have finished, and so been saved.
+        """
+        slots = asyncio.Semaphore(at_once) if at_once else nullcontext()
+
+        async def ask(key: str, member: Plan, task: Task) -> Outcome:
+            async with slots:
+                return await self.ask(key, member, task)
+
+        results = await asyncio.gather(*(ask(*each) for each in asks), return_exceptions=True)
+        return raise_if_stopped(results)
+
+    def chance(self, key: str) -> float:
+        """A random number in [0, 1) that is the same each time this run is played."""
+        return int(digest(self.context.id, self.scope, key)[:13], 16) / 16**13
+
+    def emit(self, kind: type[events.BaseEvent], **fields: Any) -> None:
+        if self.context.listening:
+            self.context.caller.notify(kind(run_id=self.context.id, step=self.scope, **fields))
+
+    async def once(
+        self, key: str, agent: str, given: Any, act: Callable[[], Awaitable[Any]]
+    ) -> Any:
+        """The JSON result of `act`, from the journal if it was ever finished for this input."""
+        return await (await Steps.load(self)).once(key, agent, given, act)
+
+    async def converse(self, spec: AgentSpec, task: Task, rules: Rules) -> tuple[Outcome, Exchange]:
+        """Hold a conversation that starts with this agent, and follow its handoffs."""
+        return await Conversation(self, await Steps.load(self), spec, rules).hold(task)
+
+    def place(self, key: str) -> Run:
+        if self._depth >= MOST_NESTING:
+            raise TurnLimitReached(f"Agents and swarms are nested more than {MOST_NESTING} deep.")
+        name = key.replace("%", "%25").replace("/", "%2F")
+        return Run(self.context, f"{self.scope}/{name}" if self.scope else name, self)
+
+    async def play(self, plan: Plan, task: Task) -> Outcome:
+        try:
+            outcome = await plan.play(self, task)
+        except SwarmError as error:
+            error.run_id, error.usage, error.finished = self.context.id, self.usage, self.finished
+            raise
+        outcome.usage = self.usage
+        return outcome
+
+    def spend(self, usage: Usage) -> None:
+        run: Run | None = self
+        while run:
+            run.usage += usage
+            run = run._parent

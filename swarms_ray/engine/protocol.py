@@ -1,0 +1,235 @@
+"""The messages of a run, by who sends them to whom."""
+
+from enum import IntEnum
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from swarms_ray.engine.plan import Outcome, Plan, Task
+from swarms_ray.engine.spec import AgentSpec, Rules
+from swarms_ray.journal.records import Step
+from swarms_ray.messaging.link import Request
+from swarms_ray.models.call import Message
+
+
+class Listening(IntEnum):
+    """What the caller wants to hear. Nothing more is produced."""
+
+    NOTHING = 0
+    EVENTS = 1
+    TOKENS = 2
+
+
+# The caller to a coordinator.
+
+
+class StartRun(Request[Outcome]):
+    run_id: str
+    plan: Plan
+    task: Task
+    fingerprint: str
+    journal: str | None
+    origin: dict[str, Any] | None
+    listening: Listening
+
+
+class Ask(Request[Outcome]):
+    """Sent within `Direct`, by a plan that runs in the caller's process."""
+
+    key: str
+    member: Plan
+    task: Task
+
+
+class Halt(Request[None]):
+    """Sent within `Direct`: the asks that are still waiting for their turn must not start."""
+
+
+# A coordinator to an agent.
+
+
+class HeldHistory(Struct, frozen=True):
+    """A session's earlier turns. The agent's actor asks for them only if it does not hold them."""
+
+    session: str
+    last_run: str | None
+
+
+class Said(Struct):
+    text: str
+    time: float
+    cut_off: bool
+    model: str
+
+
+class TurnEnd(Struct):
+    """`step` is the last model call, which the coordinator has yet to save."""
+
+    stop: Literal["done", "handoff", "max_turns", "tool_calls"]
+    messages: list[Message]
+    answers: list[Said]
+    step: Step | None
+
+
+class Converse(Request[TurnEnd]):
+    """Take one leg of a conversation: from its start or a handoff, to its end or the next."""
+
+    run_id: str
+    scope: str
+    leg: int
+    spec: AgentSpec
+    rules: Rules
+    held: HeldHistory | None
+    messages: list[Message]
+    messages_left: float
+    finished: list[Step]
+    listening: Listening
+    # The listener has heard the finished steps already, from an actor that has died.
+    again: bool = False
+
+
+# An agent to its coordinator.
+
+
+class SaveStep(Request[None]):
+    step: Step
+
+
+class LoadHistory(Request[list[Message]]):
+    pass
+
+
+class ToolResults(Struct):
+    """`spec` is the agent as it is now, or None if it has handed the conversation off."""
+
+    messages: list[Message]
+    spec: AgentSpec | None
+
+
+class UseTools(Request[ToolResults]):
+    """`messages` are this leg's so far. The last one holds the calls."""
+
+    key: str
+    messages: list[Message]
+    cut_off: bool
+    step: Step | None
+
+
+# A coordinator to the caller. It also passes on `ValidateOutput` and `ModelCall` from agents.
+
+
+class Direct(Request[Outcome]):
+    """Run the plan that lives in the caller's process."""
+
+    director: int
+    scope: str
+    task: Task
+
+
+class CallFunction(Request[str]):
+    ref: int
+    task: str
+
+
+class ValidateOutput(Request[str | None]):
+    agent_ref: int
+    candidate: str
+
+
+class DescribeAgent(Request[AgentSpec]):
+    agent_ref: int
+
+
+class CheckInput(Request[None]):
+    agent_ref: int
+    input: str | list[Message]
+
+
+class CheckOutput(Request[None]):
+    agent_ref: int
+    output: str
+
+
+class ToolCall(Struct):
+    """`key` is unique within the run."""
+
+    key: str
+    agent_ref: int
+    id: str
+    name: str
+    arguments: str
+
+
+class NeedsApproval(Request[bool]):
+    call: ToolCall
+
+
+class ToolOutcome(Struct, omit_defaults=True):
+    """A call's result, and all that is needed to redo its effects on the run without calling it.
+
+    `edited` and `removed` are its changes to the variables, and `merged` those of its `Result`.
+    """
+
+    content: str
+    failed: bool = False
+    handoff: str | None = None
+    edited: dict[str, Any] = {}
+    removed: list[str] = []
+    merged: dict[str, Any] = {}
+
+
+class Delegation(Struct):
+    member: Plan
+    input: str
+
+
+class RunTool(Request[ToolOutcome | Delegation | None]):
+    """With `only_if_running`, the reply is None unless this caller has begun the call before."""
+
+    call: ToolCall
+    raise_errors: bool
+    only_if_running: bool = False
+
+
+class FinishDelegation(Request[ToolOutcome]):
+    call: ToolCall
+    answer: str
+
+
+class ToolSaved(Struct):
+    """A note: the call's outcome is in the journal, from now or from an earlier attempt."""
+
+    call: ToolCall
+    outcome: ToolOutcome
+
+
+class NextAgent(Struct):
+    spec: AgentSpec
+    # The handoff that was taken has a filter for the history.
+    filtered_by: ToolCall | None = None
+
+
+class EndRound(Request[NextAgent]):
+    """Merge the round's variables, and describe whoever speaks next."""
+
+    agent_ref: int
+    outcomes: list[tuple[ToolCall, ToolOutcome]]
+
+
+class FilterHistory(Request[list[Message]]):
+    call: ToolCall
+    messages: list[Message]
+
+
+class OpenSession(Request[AgentSpec]):
+    """Take on a session's variables, and describe its active agent."""
+
+    agent_ref: int
+    agent_id: str | None
+    variables: dict[str, Any]
+
+
+class CloseSession(Request[tuple[str, dict[str, Any]]]):
+    """Answered with the agent's stable id and the variables that can be stored."""
+
+    agent_ref: int

@@ -1,0 +1,24 @@
+"""The service behind each role of actor. Each is imported only where it runs."""
+
+from swarms_ray.messaging.network import Address, Network
+from swarms_ray.messaging.port import Service
+
+
+def start_service(address: Address, network: Network) -> Service:
+    match address.role:
+        case "coordinator":
+            from swarms_ray.engine.coordinator.service import Coordinator
+
+            return Coordinator(network)
+        case "agent":
+            from swarms_ray.engine.agent.service import AgentService
+
+            return AgentService(network)
+        case "gateway":
+            from swarms_ray.models.gateway import Gateway
+
+            return Gateway()
+        case "engine":
+            from swarms_ray.models.engine import EngineService
+
+            return EngineService(str(address.slot))

@@ -1,0 +1,1 @@
+"""The record of runs, from which they resume."""

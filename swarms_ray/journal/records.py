@@ -1,0 +1,101 @@
+"""What the journal holds. Every value is JSON or a plain column, never a pickle."""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from swarms_ray.usage import NO_USAGE, Usage
+
+# A run that is `running` when its owner has died is reported as `interrupted`.
+RunStatus = Literal["running", "interrupted", "done", "failed", "paused", "cancelled", "stopped"]
+StepKind = Literal["model", "tool", "decision", "function"]
+# A `rejected` model step was paid for but unusable. Only a `done` step is ever replayed.
+StepStatus = Literal["started", "done", "failed", "rejected"]
+
+
+class Step(Struct):
+    """Steps are only ever added. `scope` is a place in the plan, and `key` a step within it."""
+
+    scope: str
+    key: str
+    kind: StepKind
+    status: StepStatus
+    agent: str
+    input_hash: str
+    output: Any
+    started: float
+    ended: float
+    usage: Usage = NO_USAGE
+
+
+class Interruption(Struct, frozen=True):
+    """A tool call that waits for a decision.
+
+    `reason` is `approval`, or `unfinished` for a call that began before a crash and may or may not
+    have had its effect. `id` covers this call with these arguments, and no other.
+    """
+
+    id: str
+    agent: str
+    tool: str
+    arguments: str
+    call_id: str
+    reason: Literal["approval", "unfinished"]
+    step: str
+
+
+class NewRun(Struct):
+    """`origin` says how to build the run again, since code and keys are not stored."""
+
+    id: str
+    name: str
+    kind: str
+    fingerprint: str
+    task: Any
+    origin: dict[str, Any] | None
+
+
+class RunEnd(Struct):
+    id: str
+    status: RunStatus
+    result: Any = None
+    error: str | None = None
+    interruptions: list[Interruption] = []
+
+
+class RunRecord(Struct):
+    id: str
+    name: str
+    kind: str
+    status: RunStatus
+    started: float
+    ended: float | None
+    error: str | None
+    usage: Usage
+    # These four are left out of listings.
+    task: Any = None
+    origin: dict[str, Any] | None = None
+    result: Any = None
+    interruptions: list[Interruption] = []
+
+
+class SessionTurn(Struct):
+    """What one run added to a session.
+
+    `view` is set when a handoff's filter rewrote the history: later turns continue from it.
+    """
+
+    run_id: str
+    agent_id: str
+    variables: dict[str, Any]
+    messages: list[dict[str, Any]]
+    view: list[dict[str, Any]] | None = None
+
+
+class SessionHead(Struct):
+    """Where a session stands. `last_run` is None before its first turn."""
+
+    turns: int = 0
+    last_run: str | None = None
+    agent_id: str | None = None
+    variables: dict[str, Any] = {}

@@ -1,0 +1,158 @@
+"""Reads and writes runs and their steps. The SQL is the same for every database."""
+
+import time
+from collections.abc import Collection, Sequence
+from typing import Any, Literal
+
+import msgspec
+
+from swarms_ray.errors import ConfigError, JournalError
+from swarms_ray.journal.database import Database, Row
+from swarms_ray.journal.records import Interruption, NewRun, RunEnd, RunRecord, Step
+from swarms_ray.journal.sqlite import SqliteDatabase
+from swarms_ray.usage import NO_USAGE, Usage
+
+Claim = Literal["new", "resumed", "busy", "conflict"]
+
+_STEP_COLUMNS = (
+    "scope, key, kind, status, agent, input_hash, output, started, ended, "
+    "input_tokens, output_tokens, cached_tokens, reasoning_tokens, calls, cost_usd"
+)
+_RUN_COLUMNS = "id, name, kind, status, started, ended, error, owner"
+
+
+def open_database(location: str) -> Database:
+    if "://" in location:
+        raise ConfigError("SWARMS_RAY_JOURNAL must be a file's path or `off`.")
+    return SqliteDatabase(location)
+
+
+def to_json(value: Any) -> str:
+    return msgspec.json.encode(value).decode()
+
+
+def from_json(text: str | None) -> Any:
+    return None if text is None else msgspec.json.decode(text)
+
+
+class RunStore:
+    """Methods that write belong inside one of the database's transactions."""
+
+    def __init__(self, database: Database) -> None:
+        self.database = database
+
+    def claim(self, runs: Sequence[NewRun], mine: Collection[str]) -> list[Claim]:
+        """Become the owner of these distinct runs. `mine` are the ones that we are executing."""
+        now, owner = time.time(), self.database.owner
+        added = self.database.execute_for_rows(
+            "INSERT INTO runs (id, name, kind, fingerprint, status, owner, started, origin, task) "
+            "VALUES {rows} ON CONFLICT (id) DO NOTHING RETURNING id",
+            [
+                (
+                    *(run.id, run.name, run.kind, run.fingerprint, "running", owner, now),
+                    *(run.origin and to_json(run.origin), to_json(run.task)),
+                )
+                for run in runs
+            ],
+        )
+        new = {run_id for (run_id,) in added}
+        return ["new" if run.id in new else self._take_over(run, run.id in mine) for run in runs]
+
+    def add_steps(self, steps: Sequence[tuple[str, Step]]) -> None:
+        self.database.execute_for_rows(
+            f"INSERT INTO steps (run_id, {_STEP_COLUMNS}) VALUES {{rows}}",
+            [
+                (
+                    *(run_id, step.scope, step.key, step.kind, step.status, step.agent),
+                    *(step.input_hash, to_json(step.output), step.started, step.ended),
+                    *(usage.input_tokens, usage.output_tokens, usage.cached_tokens),
+                    *(usage.reasoning_tokens, usage.calls, usage.cost_usd),
+                )
+                for run_id, step in steps
+                for usage in [step.usage]
+            ],
+        )
+
+    def end(self, ends: Sequence[RunEnd]) -> None:
+        now = time.time()
+        self.database.execute_for_rows(
+            "WITH e (id, status, ended, result, error, interruptions) AS (VALUES {rows}) "
+            "UPDATE runs SET status = e.status, ended = e.ended, result = e.result, "
+            "error = e.error, interruptions = e.interruptions, owner = NULL, cancel_requested = 0 "
+            "FROM e WHERE runs.id = e.id",
+            [
+                (
+                    end.id,
+                    end.status,
+                    now,
+                    to_json(end.result),
+                    end.error,
+                    to_json(end.interruptions),
+                )
+                for end in ends
+            ],
+        )
+
+    def steps(self, run_id: str, scope: str | None = None) -> list[Step]:
+        """A run's steps in the order of writing: all of them, or those of one scope."""
+        where, values = ("", [run_id]) if scope is None else ("AND scope = ?", [run_id, scope])
+        rows = self.database.execute(
+            f"SELECT {_STEP_COLUMNS} FROM steps WHERE run_id = ? {where} ORDER BY number", values
+        )
+        return [
+            Step(*row[:6], from_json(row[6]), *row[7:9], _usage(row[9:]))  # type: ignore[call-arg]
+            for row in rows
+        ]
+
+    def spent(self, run_id: str) -> Usage:
+        [totals] = self.database.execute(
+            "SELECT SUM(input_tokens), SUM(output_tokens), SUM(cached_tokens), "
+            "SUM(reasoning_tokens), SUM(calls), "
+            "CASE WHEN COUNT(cost_usd) = COUNT(*) THEN SUM(cost_usd) END "
+            "FROM steps WHERE run_id = ?",
+            [run_id],
+        )
+        return NO_USAGE if totals[0] is None else _usage(totals)
+
+    def get(self, run_id: str) -> RunRecord | None:
+        rows = self.database.execute(
+            f"SELECT {_RUN_COLUMNS}, task, origin, result, interruptions FROM runs WHERE id = ?",
+            [run_id],
+        )
+        if not rows:
+            return None
+        record = self._record(rows[0][:-4])
+        record.task, record.origin, record.result, waiting = map(from_json, rows[0][-4:])
+        record.interruptions = msgspec.convert(waiting or [], list[Interruption])
+        return record
+
+    def _record(self, row: Row) -> RunRecord:
+        run_id, name, kind, status, started, ended, error, owner = row
+        if status == "running" and not self.database.is_alive(owner):
+            status = "interrupted"
+        return RunRecord(run_id, name, kind, status, started, ended, error, self.spent(run_id))
+
+    def _take_over(self, run: NewRun, is_mine: bool) -> Claim:
+        database = self.database
+        rows = database.execute(
+            f"SELECT fingerprint, owner FROM runs WHERE id = ? {database.for_update}", [run.id]
+        )
+        if not rows:
+            raise JournalError(f"Run {run.id} was deleted as it started.")
+        [(fingerprint, owner)] = rows
+        if fingerprint != run.fingerprint:
+            return "conflict"
+        if is_mine or (owner not in (None, database.owner) and database.is_alive(owner)):
+            return "busy"
+        database.execute(
+            "UPDATE runs SET status = 'running', owner = ?, cancel_requested = 0, ended = NULL, "
+            "error = NULL, interruptions = NULL, origin = COALESCE(?, origin) WHERE id = ?",
+            [database.owner, run.origin and to_json(run.origin), run.id],
+        )
+        return "resumed"
+
+
+def _usage(columns: Row) -> Usage:
+    input_tokens, output_tokens, cached, reasoning, calls, cost = columns
+    total = input_tokens + output_tokens
+    return Usage(input_tokens, output_tokens, cached, reasoning, total, calls, cost)

@@ -1,0 +1,1 @@
+"""One interface to models, over three transports."""

@@ -1,0 +1,42 @@
+"""Where a model's requests go, and with which key."""
+
+from typing import ClassVar, Literal
+
+from swarms_ray.fingerprint import Description
+from swarms_ray.models.catalog import ModelFacts
+
+# `client` is an object that the caller injected, called in the caller's process.
+Transport = Literal["direct", "litellm", "embedded", "client"]
+
+# Shorter keys are placeholders such as "none", whose removal would garble messages.
+_SHORTEST_SECRET = 8
+
+
+class Route(Description, frozen=True, kw_only=True, cache_hash=True):
+    """`model` is the name as the user gave it, and `target` is what the transport calls it."""
+
+    incidental: ClassVar[frozenset[str]] = frozenset(
+        {"transport", "target", "base_url", "api_key", "options", "facts"}
+    )
+
+    model: str
+    transport: Transport
+    target: str
+    base_url: str | None = None
+    api_key: str | None = None
+    options: tuple[tuple[str, str], ...] = ()
+    facts: ModelFacts = ModelFacts()
+
+    def __repr__(self) -> str:
+        return f"Route({self.model!r}, {self.transport!r})"
+
+    def redact(self, text: str) -> str:
+        """Remove this route's secrets from text that a server or a library wrote."""
+        return redact(text, [self.api_key or "", *(value for _, value in self.options)])
+
+
+def redact(text: str, secrets: list[str]) -> str:
+    for secret in secrets:
+        if len(secret) >= _SHORTEST_SECRET:
+            text = text.replace(secret, "***")
+    return text

@@ -1,0 +1,1 @@
+"""The plan of each structure. Coordinators import these, so they stay light."""

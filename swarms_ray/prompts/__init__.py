@@ -1,0 +1,1 @@
+"""The instructions of the agents that structures build for themselves."""

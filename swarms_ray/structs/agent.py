@@ -1,0 +1,27 @@
+"""The one Agent."""
+
+from typing import Any
+
+from swarms_ray.agents.settings import AgentSettings
+from swarms_ray.caller.bindings import Bindings
+from swarms_ray.engine.spec import AgentSpec
+from swarms_ray.structs.structure import Structure
+
+
+class Agent(AgentSettings, Structure):
+    """A model with instructions and tools. It takes the keywords of `swarms` and of OpenAI Swarm.
+
+    The object is only a description. Its conversations are held by an actor.
+    """
+
+    def __init__(self, /, *values: Any, **settings: Any) -> None:
+        super().__init__(*values, **settings)
+
+    def to_plan(self, bindings: Bindings) -> AgentSpec:
+        return bindings.spec_of(self)
+
+    def _speakers(self) -> dict[str, str]:
+        return {"User": "user", self.user_name: "user", self.agent_name: "assistant"}
+
+    def _answering_step(self) -> str:
+        return ""

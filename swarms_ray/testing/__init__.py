@@ -1,0 +1,7 @@
+"""For testing programs that use swarms-ray, with no key, no network and no cost."""
+
+from swarms_ray.testing.in_process import in_process
+from swarms_ray.testing.script import Call, Failure, Hang, Raw, Reply, Request
+from swarms_ray.testing.server import ModelServer
+
+__all__ = ["Call", "Failure", "Hang", "ModelServer", "Raw", "Reply", "Request", "in_process"]

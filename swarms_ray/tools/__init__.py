@@ -1,0 +1,1 @@
+"""What an agent can call: functions, handoffs, other agents and MCP servers."""
