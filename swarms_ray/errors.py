@@ -40,12 +40,19 @@ class RunConflict(ConfigError):
     """The run id was used before, with another task or other agents."""
 
 
+class NoSuchRun(ConfigError):
+    """The journal has no run with this id."""
+
+
 class RunBusy(SwarmError):
     """A live process is executing this run."""
 
 
 class ModelError(SwarmError):
     """A model call failed. `status` is the HTTP status, where there was one."""
+
+    # The reply had begun, so it may have been billed.
+    in_mid_reply = False
 
     def __init__(
         self, message: str, status: int | None = None, retry_after: float | None = None
@@ -161,6 +168,10 @@ class RunCancelled(RunStopped):
     """The run was cancelled."""
 
 
+class BudgetExceeded(RunStopped):
+    """The next call could pass the run's budget. It resumes under a larger one."""
+
+
 class RunPaused(RunStopped):
     """Tool calls wait for a decision. `interruptions` lists them."""
 
@@ -174,3 +185,15 @@ class RunPaused(RunStopped):
 
 class JournalError(RunStopped):
     """The journal cannot be opened, read or written."""
+
+
+class SwarmRouterConfigError(ConfigError):
+    """A SwarmRouter's settings are wrong."""
+
+
+class SwarmRouterRunError(SwarmError):
+    """A SwarmRouter's swarm failed, and so did each of its fallbacks."""
+
+
+class PlanDiverged(RunStopped):
+    """A user's own plan took another path on resume than the one that the journal holds."""

@@ -3,6 +3,8 @@
 import re
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+# Shorter keys are placeholders such as "none", whose removal would garble messages.
+_SHORTEST_SECRET = 8
 _ILLEGAL_IN_NAME = re.compile(r"[^a-zA-Z0-9_-]+")
 
 
@@ -30,3 +32,10 @@ def describe(error: BaseException) -> str:
     """An exception as `Type: message`."""
     message = one_line(str(error), 2000)
     return f"{type(error).__name__}: {message}" if message else type(error).__name__
+
+
+def redact(text: str, secrets: list[str]) -> str:
+    for secret in secrets:
+        if len(secret) >= _SHORTEST_SECRET:
+            text = text.replace(secret, "***")
+    return text

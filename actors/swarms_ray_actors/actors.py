@@ -92,9 +92,14 @@ class EngineActor(_Shell):
     pass
 
 
+class LimiterActor(_Shell):
+    pass
+
+
 ACTORS: dict[str, Any] = {
     "coordinator": ray.remote(CoordinatorActor),
     "agent": ray.remote(AgentActor),
     "gateway": ray.remote(GatewayActor),
+    "limiter": ray.remote(LimiterActor),
     "engine": ray.remote(EngineActor),
 }

@@ -32,7 +32,7 @@ class RayBackend:
             ray.get_runtime_context().get_node_id(),
         )
         cpus = max(1, int(ray.cluster_resources().get("CPU", 1)))
-        site = Site(cpus, IDLE_SECONDS if self.joined else None)
+        site = Site(cpus, self.joined, IDLE_SECONDS if self.joined else None)
         self.network = RayNetwork(site, owns_actors=not self.joined)
 
     def is_alive(self) -> bool:

@@ -25,12 +25,13 @@ class Site(NamedTuple):
     """What every actor must know of its runtime. Without `idle_seconds`, actors end with Ray."""
 
     cpus: int
+    is_shared: bool
     idle_seconds: float | None
 
 
 class RayNetwork(Network):
     def __init__(self, site: Site, *, owns_actors: bool = False) -> None:
-        super().__init__(site.cpus)
+        super().__init__(site.cpus, site.is_shared)
         self._site = site
         self._owns_actors = owns_actors
 

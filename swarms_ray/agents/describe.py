@@ -21,7 +21,11 @@ MOST_DOCUMENT_BYTES = 10 * 1024 * 1024
 
 
 def describe_agent(
-    agent: AgentSettings, ref: int, route: Route, toolbox: Toolbox, live_instructions: str = ""
+    agent: AgentSettings,
+    ref: int,
+    routes: list[Route],
+    toolbox: Toolbox,
+    live_instructions: str = "",
 ) -> AgentSpec:
     prompt = agent.system_prompt
     instructions = prompt if isinstance(prompt, str) else ""
@@ -31,7 +35,8 @@ def describe_agent(
         instructions = "\n\n".join(filter(None, parts))
     return AgentSpec(
         name=agent.agent_name,
-        route=route,
+        route=routes[0],
+        fallbacks=tuple(routes[1:]),
         instructions=instructions,
         ref=ref,
         live=callable(prompt)

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, NotRequired
 
-from pydantic import BaseModel, BeforeValidator, Field, InstanceOf
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, InstanceOf, with_config
+from typing_extensions import TypedDict
 
 from swarms_ray.models.price import Price
 from swarms_ray.options import Count, Name, Options, Seconds, Trimmed
@@ -25,6 +26,16 @@ Prices = Annotated[
 ]
 
 
+@with_config(ConfigDict(extra="forbid"))
+class Fallback(TypedDict):
+    """A fallback model that is reached in another way than the first."""
+
+    model: Trimmed
+    base_url: NotRequired[Trimmed]
+    api_key: NotRequired[str]
+    price: NotRequired[Prices]
+
+
 class ModelAccess(Options):
     """How to reach a model. Structures that build their own agents take these keywords too."""
 
@@ -36,6 +47,9 @@ class ModelAccess(Options):
     )
     transport: Literal["auto", "litellm"] = "auto"
     price: Prices | None = None
+    fallback_models: Annotated[list[Trimmed | Fallback], AsList] = Field(
+        default_factory=list, repr=False, exclude=True
+    )
     max_tokens: Count | None = None
     retry_attempts: Annotated[int, Field(ge=0)] = 3
     request_timeout: Seconds = 600.0

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Collection, Sequence
+from math import inf
 from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
 from swarms_ray.agents.describe import describe_agent, function_name
@@ -16,6 +17,7 @@ from swarms_ray.engine.plan import Outcome, Plan, Task
 from swarms_ray.engine.spec import AgentSpec
 from swarms_ray.errors import ConfigError, FunctionFailed, SwarmError
 from swarms_ray.fingerprint import interned
+from swarms_ray.limits.settings import Budget, ceiling_of
 from swarms_ray.models.route import Route
 from swarms_ray.models.routing import ModelChoice, resolve_route
 from swarms_ray.text import describe
@@ -44,10 +46,12 @@ class Bindings:
         self,
         variables: Variables | None = None,
         *,
+        budget: Budget | None = None,
         client: Any = None,
         model_override: str | None = None,
     ) -> None:
         self.variables: Variables = {} if variables is None else variables
+        self.budget = ceiling_of(budget)
         self.client = client
         self.journal = RUNTIME.journal()
         self.agents: list[AgentSettings] = []
@@ -92,7 +96,7 @@ class Bindings:
         self.toolboxes[ref] = toolbox
         if disabled:
             toolbox = {name: tool for name, tool in toolbox.items() if name not in disabled}
-        spec = describe_agent(agent, ref, self.route_of(agent), toolbox, live)
+        spec = describe_agent(agent, ref, self.routes_of(agent), toolbox, live)
         if self.journal is None and any(tool.may_need_approval for tool in spec.tools):
             raise ConfigError("A tool that needs approval needs the journal, which is off.")
         return interned(spec)
@@ -113,16 +117,28 @@ class Bindings:
                 self.log_events()
         return ref
 
-    def route_of(self, agent: AgentSettings) -> Route:
+    def routes_of(self, agent: AgentSettings) -> list[Route]:
+        """The agent's model, and then its fallbacks."""
         model = self._model_override or agent.model_name
-        choice = ModelChoice(
+        first = ModelChoice(
             model, agent.llm_base_url, agent.llm_api_key, agent.transport, agent.price
         )
-        if (route := self._routes.get(choice)) is None:
-            route = self._routes[choice] = resolve_route(
-                choice,
-                nodes_may_have_keys=RUNTIME.nodes_may_have_keys(),
-                injected=self.client is not None,
+        others = (
+            first.fallback(each) if isinstance(each, str) else ModelChoice(**each)
+            for each in agent.fallback_models
+        )
+        return [self._routes.get(choice) or self._resolve(choice) for choice in (first, *others)]
+
+    def _resolve(self, choice: ModelChoice) -> Route:
+        route = self._routes[choice] = resolve_route(
+            choice,
+            nodes_may_have_keys=RUNTIME.nodes_may_have_keys(),
+            injected=self.client is not None,
+        )
+        if self.budget and self.budget.usd < inf and route.facts.price is None:
+            raise ConfigError(
+                f"A budget in dollars needs the price of {route.model}, which is not known. Give "
+                "price=Price(input=…, output=…) in dollars for a million tokens, or budget in tokens."
             )
         return route
 

@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable, Coroutine
 from concurrent.futures import Future
 from typing import Any
 
+from swarms_ray.caller.origin import context_for_functions
 from swarms_ray.caller.runtime import RUNTIME
 from swarms_ray.caller.threads import Job, run_in_thread, start_loop, tools_loop
 
@@ -26,7 +27,7 @@ class Executor:
     ) -> None:
         self._loop = loop
         self._on_calling_thread = on_calling_thread
-        self._context = context or contextvars.copy_context()
+        self._context = context or context_for_functions()
         # A sync run that an async tool started is blocking the loop that tools share.
         self._blocked_loop = None if loop else asyncio._get_running_loop()
 

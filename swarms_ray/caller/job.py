@@ -7,14 +7,15 @@ import asyncio
 from collections.abc import AsyncGenerator, Callable, Generator, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
-from contextvars import ContextVar
 from queue import SimpleQueue
-from typing import Any, Generic, TypeVar
+from typing import Generic, TypeVar
 
+from swarms_ray import tracing
 from swarms_ray.caller.bindings import Bindings
 from swarms_ray.caller.executor import Executor
 from swarms_ray.caller.listeners import RepeatFilter
 from swarms_ray.caller.messages import checked_id, new_run_id
+from swarms_ray.caller.origin import current_origin
 from swarms_ray.caller.runtime import RUNTIME
 from swarms_ray.caller.service import CallerService
 from swarms_ray.caller.variables import storable
@@ -29,18 +30,6 @@ T = TypeVar("T")
 
 # An event, a function to call on the calling thread, or the run's end.
 _Delivery = Event | Callable[[], None] | Future[Outcome]
-
-_origin: ContextVar[dict[str, Any] | None] = ContextVar("origin", default=None)
-
-
-@contextmanager
-def started_from(origin: dict[str, Any] | None) -> Iterator[None]:
-    """Runs made in this block record how to build them again. It must hold no secret."""
-    token = _origin.set(origin)
-    try:
-        yield
-    finally:
-        _origin.reset(token)
 
 
 class Job(Generic[T]):
@@ -61,6 +50,8 @@ class Job(Generic[T]):
             raise ConfigError("A session needs the journal, which is off.")
         self.run_id = new_run_id() if run_id is None else checked_id("run_id", run_id)
         self.bindings = bindings
+        if tracer := tracing.listener_for(task):
+            bindings.listeners.append(tracer)
         self._present = present
         self._started = False
         plan = interned(plan)
@@ -68,8 +59,17 @@ class Job(Generic[T]):
             identity = digest(fingerprint(plan), task, storable(bindings.variables))
         except UnicodeEncodeError:
             raise ConfigError("An agent's settings hold bytes that are not text.") from None
+        origin, records_events = current_origin()
         self._request = StartRun(
-            self.run_id, plan, task, identity, bindings.journal, _origin.get(), Listening.NOTHING
+            self.run_id,
+            plan,
+            task,
+            identity,
+            bindings.journal,
+            origin,
+            bindings.budget,
+            frozenset(RUNTIME.limits.quotas),
+            records_events,
         )
 
     def __iter__(self) -> Generator[Event, None, None]:
@@ -133,7 +133,7 @@ class Job(Generic[T]):
         listeners = self.bindings.listeners
         for listener in listeners:
             wanted = max(wanted, Listening.TOKENS if listener.wants_tokens else Listening.EVENTS)
-        self._request.listening = wanted
+        self._request.listening = Listening.TOKENS if self._request.records_events else wanted
         running = RUNTIME.submit(self._drive(executor, deliver))
         running.add_done_callback(deliver)
         failure = None
@@ -162,6 +162,7 @@ class Job(Generic[T]):
         try:
             while True:
                 link = RUNTIME.coordinator()
+                await RUNTIME.limits.hold(RUNTIME.backend().network)
                 try:
                     return await link.call(self._request, service.handle, on_note)
                 except PeerLost:

@@ -5,14 +5,16 @@ import atexit
 import os
 import sys
 import threading
-from collections.abc import Callable, Coroutine
+from collections.abc import Coroutine, Mapping
 from concurrent.futures import Future
 from contextlib import suppress
 from importlib import import_module
 from typing import Any, Protocol, TypeVar
 
+from swarms_ray.caller.held_limits import HeldLimits
 from swarms_ray.caller.threads import start_loop
 from swarms_ray.errors import ConfigError, RuntimeFault, SwarmError
+from swarms_ray.limits.settings import Limit, quotas_of
 from swarms_ray.messaging.dialer import Dialer
 from swarms_ray.messaging.network import Address, Network
 from swarms_ray.settings import journal_location
@@ -53,6 +55,7 @@ class Runtime:
     def __init__(self) -> None:
         self.address: str | None = None
         self.journaled = True
+        self.limits = HeldLimits()
         self.stand_in: Backend | None = None
         self._backend: Backend | None = None
         self._loop: asyncio.AbstractEventLoop | None = None
@@ -111,21 +114,13 @@ class Runtime:
                 return network.link(address)
         return network.link(min(choices, key=network.open_calls))
 
-    def run(self, act: Callable[[], T]) -> T:
-        """Call a function on the runtime's loop, and wait for it."""
-
-        async def acting() -> T:
-            return act()
-
-        return self.submit(acting()).result()
-
     def start(self, address: str | None) -> None:
         if address and address != self.address:
             if self._backend:
                 raise ConfigError("The runtime is already up. Call shutdown() to change address.")
             self.address = address
         try:
-            self.run(self.backend)
+            self.submit(self._start()).result()
         except SwarmError:
             self.address = None
             raise
@@ -134,9 +129,13 @@ class Runtime:
         if self._loop and self._pid == os.getpid():
             with suppress(TimeoutError):
                 self.submit(self._stop()).result(_SHUTDOWN_SECONDS)
-        self.address, self.journaled = None, True
+        self.address, self.journaled, self.limits.quotas = None, True, {}
+
+    async def _start(self) -> None:
+        await self.limits.hold(self.backend().network)
 
     async def _stop(self) -> None:
+        self.limits.drop()
         if backend := self._backend:
             try:
                 await backend.stop()
@@ -147,13 +146,21 @@ class Runtime:
 RUNTIME = Runtime()
 
 
-def init(address: str | None = None, *, journal: bool = True) -> None:
+def init(
+    address: str | None = None,
+    limits: Mapping[str, Limit] | None = None,
+    *,
+    journal: bool | None = None,
+) -> None:
     """Start or join Ray now. Without this, the first run does it.
 
-    `address` names a cluster, as `RAY_ADDRESS` does. `journal=False` stores nothing, so no run of
-    this process can be resumed.
+    `address` names a cluster, as `RAY_ADDRESS` does. `limits` replace this process's earlier ones,
+    and bind every caller of the runtime while it lives. `journal=False` stores nothing.
     """
-    RUNTIME.journaled = journal
+    if limits is not None:
+        RUNTIME.limits.quotas = quotas_of(limits)
+    if journal is not None:
+        RUNTIME.journaled = journal
     RUNTIME.start(address)
 
 

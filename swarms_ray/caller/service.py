@@ -119,7 +119,7 @@ class CallerService:
             "local/"
         ):
             # Connecting and downloading block, and this loop carries every run.
-            await asyncio.to_thread(self._bindings.route_of, agent)
+            await asyncio.to_thread(self._bindings.routes_of, agent)
             toolbox = await asyncio.to_thread(toolbox_of, agent)
         else:
             toolbox = toolbox_of(agent)

@@ -27,6 +27,51 @@ base_url_option = click.option(
     "--base-url", metavar="URL", help="An OpenAI-compatible server, such as Ollama or vLLM."
 )
 
+_SPENDING_OPTIONS = (
+    click.option("--budget-usd", type=float, metavar="USD", help="Never spend more than this."),
+    click.option("--budget-tokens", type=int, metavar="N", help="Never use more tokens than this."),
+    click.option("--budget-calls", type=int, metavar="N", help="Never make more model calls."),
+    click.option("--rpm", type=float, metavar="N", help="Requests a minute, for each model."),
+    click.option("--tpm", type=int, metavar="N", help="Tokens a minute, for each model."),
+    click.option(
+        "--max-in-flight", type=int, metavar="N", help="Requests at once, for each model."
+    ),
+    click.option(
+        "--price",
+        type=(float, float),
+        metavar="IN OUT",
+        help="Dollars for a million input and output tokens, if the model's price is not known.",
+    ),
+)
+
+
+def spending_options(command: F) -> F:
+    """Adds the options for budgets and limits. The command passes them all to `Spending`."""
+    for option in reversed(_SPENDING_OPTIONS):
+        command = option(command)
+    return command
+
+
+class Spending:
+    """Making one puts its limits in force, for every model, once the first run starts."""
+
+    def __init__(self, options: dict[str, Any]) -> None:
+        from swarms_ray.caller.runtime import RUNTIME
+        from swarms_ray.limits.protocol import EVERY_MODEL
+        from swarms_ray.limits.settings import Budget, Limit, quotas_of
+        from swarms_ray.models.price import Price
+
+        amounts = given(**{unit: options[f"budget_{unit}"] for unit in ("usd", "tokens", "calls")})
+        self.budget = Budget(**amounts) if amounts else None
+        self.price = Price(*options["price"]) if options["price"] else None
+        rates = given(
+            requests_per_minute=options["rpm"],
+            tokens_per_minute=options["tpm"],
+            concurrency=options["max_in_flight"],
+        )
+        if rates:
+            RUNTIME.limits.quotas = RUNTIME.limits.quotas | quotas_of({EVERY_MODEL: Limit(**rates)})
+
 
 class SwarmsGroup(click.Group):
     """Turns our errors into one line and an exit code."""
@@ -89,8 +134,8 @@ def resumable(run_id: str | None, **filled_in: Any) -> Iterator[str]:
 
     `filled_in` are parameters whose value did not come from the command line, such as a piped task.
     """
-    from swarms_ray.caller.job import started_from
     from swarms_ray.caller.messages import new_run_id
+    from swarms_ray.caller.origin import started_from
     from swarms_ray.settings import journal_location
 
     context = click.get_current_context()

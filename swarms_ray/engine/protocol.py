@@ -8,8 +8,10 @@ from msgspec import Struct
 from swarms_ray.engine.plan import Outcome, Plan, Task
 from swarms_ray.engine.spec import AgentSpec, Rules
 from swarms_ray.journal.records import Step
+from swarms_ray.limits.protocol import Ceiling
 from swarms_ray.messaging.link import Request
 from swarms_ray.models.call import Message
+from swarms_ray.models.route import Route
 
 
 class Listening(IntEnum):
@@ -30,7 +32,10 @@ class StartRun(Request[Outcome]):
     fingerprint: str
     journal: str | None
     origin: dict[str, Any] | None
-    listening: Listening
+    budget: Ceiling | None
+    limited_models: frozenset[str]
+    records_events: bool
+    listening: Listening = Listening.NOTHING
 
 
 class Ask(Request[Outcome]):
@@ -71,6 +76,18 @@ class TurnEnd(Struct):
     step: Step | None
 
 
+class Ticket(Struct):
+    """Leave for one request of up to `tokens` of input. `cap` is the `max_tokens` to send with it.
+
+    `successes` counts the calls that the same account has had answered while it was throttled.
+    """
+
+    tokens: int
+    cap: int | None = None
+    squeezed: bool = False
+    successes: int = 0
+
+
 class Converse(Request[TurnEnd]):
     """Take one leg of a conversation: from its start or a handoff, to its end or the next."""
 
@@ -84,11 +101,28 @@ class Converse(Request[TurnEnd]):
     messages_left: float
     finished: list[Step]
     listening: Listening
+    # Whether each request needs a ticket, and one for the first, which saves a round trip.
+    metered: bool
+    ticket: Ticket | None
     # The listener has heard the finished steps already, from an actor that has died.
     again: bool = False
 
 
 # An agent to its coordinator.
+
+
+class Admit(Request[Ticket]):
+    route: Route
+    tokens: int
+    max_tokens: int | None
+
+
+class CallFailed(Struct):
+    """A note. A `refused` call got an error status, and a `broken` one may have been billed."""
+
+    route: Route
+    kind: Literal["rate_limited", "unreachable", "refused", "timeout", "broken"]
+    retry_after: float | None = None
 
 
 class SaveStep(Request[None]):
@@ -104,6 +138,7 @@ class ToolResults(Struct):
 
     messages: list[Message]
     spec: AgentSpec | None
+    metered: bool
 
 
 class UseTools(Request[ToolResults]):

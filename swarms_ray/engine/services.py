@@ -22,3 +22,7 @@ def start_service(address: Address, network: Network) -> Service:
             from swarms_ray.models.engine import EngineService
 
             return EngineService(str(address.slot))
+        case "limiter":
+            from swarms_ray.limits.limiter import Limiter
+
+            return Limiter()

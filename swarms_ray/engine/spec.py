@@ -67,11 +67,13 @@ class AgentSpec(Plan, frozen=True, kw_only=True, cache_hash=True):
         {
             *("ref", "live", "live_instructions", "retries", "timeout", "request_timeout"),
             *("guards_input", "guards_output", "guards_handoff_input", "max_tool_rounds"),
+            "fallbacks",
         }
     )
 
     route: Route
     instructions: str
+    fallbacks: tuple[Route, ...] = ()
     ref: int = -1
     live: bool = False
     live_instructions: str = ""

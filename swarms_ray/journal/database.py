@@ -8,7 +8,7 @@ from itertools import chain
 from typing import Any
 
 from swarms_ray.errors import JournalError
-from swarms_ray.text import describe
+from swarms_ray.text import describe, redact
 
 FORMAT_VERSION = 1
 
@@ -30,6 +30,11 @@ _TABLES = (
         cached_tokens INTEGER NOT NULL, reasoning_tokens INTEGER NOT NULL, calls INTEGER NOT NULL,
         cost_usd DOUBLE PRECISION, output TEXT NOT NULL)""",
     "CREATE INDEX steps_by_scope ON steps (run_id, scope)",
+    "CREATE TABLE events (number {serial}, run_id TEXT NOT NULL, data TEXT NOT NULL)",
+    "CREATE INDEX events_by_run ON events (run_id, number)",
+    """CREATE TABLE unsure_spending (
+        run_id TEXT PRIMARY KEY, usd DOUBLE PRECISION NOT NULL, tokens DOUBLE PRECISION NOT NULL,
+        calls DOUBLE PRECISION NOT NULL)""",
     "CREATE TABLE sessions (id TEXT PRIMARY KEY, owner TEXT)",
     """CREATE TABLE session_turns (
         session_id TEXT NOT NULL, turn INTEGER NOT NULL, run_id TEXT NOT NULL,
@@ -56,6 +61,7 @@ class Database(ABC):
 
     def __init__(self, label: str) -> None:
         self.label = label
+        self.secrets: list[str] = []
         self._owner: str | None = None
 
     @abstractmethod
@@ -114,7 +120,8 @@ class Database(ABC):
         try:
             yield
         except self.errors as error:
-            raise JournalError(f"The journal at {self.label} failed. {describe(error)}") from None
+            cause = redact(describe(error), self.secrets)
+            raise JournalError(f"The journal at {self.label} failed. {cause}") from None
 
     def _check_format(self) -> bool:
         """Whether the tables exist. Refuses a newer format before anything is written."""

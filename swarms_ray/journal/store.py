@@ -1,7 +1,8 @@
 """Reads and writes runs and their steps. The SQL is the same for every database."""
 
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from importlib.util import find_spec
 from typing import Any, Literal
 
 import msgspec
@@ -18,13 +19,19 @@ _STEP_COLUMNS = (
     "scope, key, kind, status, agent, input_hash, output, started, ended, "
     "input_tokens, output_tokens, cached_tokens, reasoning_tokens, calls, cost_usd"
 )
-_RUN_COLUMNS = "id, name, kind, status, started, ended, error, owner"
+RUN_COLUMNS = "id, name, kind, status, started, ended, error, owner"
 
 
 def open_database(location: str) -> Database:
-    if "://" in location:
-        raise ConfigError("SWARMS_RAY_JOURNAL must be a file's path or `off`.")
-    return SqliteDatabase(location)
+    if "://" not in location:
+        return SqliteDatabase(location)
+    if not location.startswith(("postgresql://", "postgres://")):
+        raise ConfigError("SWARMS_RAY_JOURNAL must be a file's path, a postgresql:// URL or `off`.")
+    if find_spec("psycopg") is None:
+        raise ConfigError('PostgreSQL needs an extra: pip install ".[postgres]" in the checkout.')
+    from swarms_ray.journal.postgres import PostgresDatabase
+
+    return PostgresDatabase(location)
 
 
 def to_json(value: Any) -> str:
@@ -73,6 +80,42 @@ class RunStore:
             ],
         )
 
+    def add_events(self, events: Sequence[tuple[str, str]]) -> None:
+        self.database.execute_for_rows("INSERT INTO events (run_id, data) VALUES {rows}", events)
+
+    def set_unsure(self, by_run: Mapping[str, Sequence[float]]) -> None:
+        """The dollars, tokens and calls that each run may have spent beyond its steps."""
+        self.database.execute_for_rows(
+            "INSERT INTO unsure_spending VALUES {rows} ON CONFLICT (run_id) DO UPDATE "
+            "SET usd = excluded.usd, tokens = excluded.tokens, calls = excluded.calls",
+            [(run_id, *amounts) for run_id, amounts in by_run.items()],
+        )
+
+    def spending(self, run_id: str) -> tuple[Row, Row]:
+        """Dollars, tokens and calls: those of the run's steps, and the unsure ones."""
+        [spent] = self.database.execute(
+            "SELECT COALESCE(SUM(cost_usd), 0), COALESCE(SUM(input_tokens + output_tokens), 0), "
+            "COALESCE(SUM(calls), 0) FROM steps WHERE run_id = ?",
+            [run_id],
+        )
+        unsure = self.database.execute(
+            "SELECT usd, tokens, calls FROM unsure_spending WHERE run_id = ?", [run_id]
+        )
+        return spent, unsure[0] if unsure else (0, 0, 0)
+
+    def events(self, run_id: str, after: int, limit: int) -> list[tuple[int, dict[str, Any]]]:
+        rows = self.database.execute(
+            "SELECT number, data FROM events WHERE run_id = ? AND number > ? ORDER BY number LIMIT ?",
+            [run_id, after, limit],
+        )
+        return [(number, from_json(data)) for number, data in rows]
+
+    def asked_to_cancel(self) -> list[str]:
+        rows = self.database.execute(
+            "SELECT id FROM runs WHERE cancel_requested = 1 AND owner = ?", [self.database.owner]
+        )
+        return [run_id for (run_id,) in rows]
+
     def end(self, ends: Sequence[RunEnd]) -> None:
         now = time.time()
         self.database.execute_for_rows(
@@ -116,17 +159,17 @@ class RunStore:
 
     def get(self, run_id: str) -> RunRecord | None:
         rows = self.database.execute(
-            f"SELECT {_RUN_COLUMNS}, task, origin, result, interruptions FROM runs WHERE id = ?",
+            f"SELECT {RUN_COLUMNS}, task, origin, result, interruptions FROM runs WHERE id = ?",
             [run_id],
         )
         if not rows:
             return None
-        record = self._record(rows[0][:-4])
+        record = self.record(rows[0][:-4])
         record.task, record.origin, record.result, waiting = map(from_json, rows[0][-4:])
         record.interruptions = msgspec.convert(waiting or [], list[Interruption])
         return record
 
-    def _record(self, row: Row) -> RunRecord:
+    def record(self, row: Row) -> RunRecord:
         run_id, name, kind, status, started, ended, error, owner = row
         if status == "running" and not self.database.is_alive(owner):
             status = "interrupted"

@@ -1,7 +1,7 @@
 """Group commit: whatever many runs write while one commit is under way shares the next."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
@@ -18,6 +18,8 @@ class _Batch:
     def __init__(self) -> None:
         self.claims: dict[str, tuple[NewRun, asyncio.Future[Claim]]] = {}
         self.steps: list[tuple[str, Step]] = []
+        self.events: list[tuple[str, str]] = []
+        self.unsure: dict[str, Sequence[float]] = {}
         self.ends: list[RunEnd] = []
         self.waiters: list[asyncio.Future[None]] = []
         self.jobs: list[tuple[Callable[[Database], Any], asyncio.Future[Any]]] = []
@@ -49,15 +51,22 @@ class Journal:
         return claimed
 
     def add(self, run_id: str, step: Step) -> asyncio.Future[None]:
-        batch = self._next_batch()
-        batch.steps.append((run_id, step))
-        batch.waiters.append(committed := self._loop.create_future())
-        return committed
+        self._next_batch().steps.append((run_id, step))
+        return self.committed()
+
+    def add_event(self, run_id: str, data: str) -> None:
+        self._next_batch().events.append((run_id, data))
+
+    def set_unsure(self, run_id: str, amounts: Sequence[float]) -> None:
+        self._next_batch().unsure[run_id] = amounts
 
     def end(self, end: RunEnd) -> asyncio.Future[None]:
-        batch = self._next_batch()
-        batch.ends.append(end)
-        batch.waiters.append(committed := self._loop.create_future())
+        self._next_batch().ends.append(end)
+        return self.committed()
+
+    def committed(self) -> asyncio.Future[None]:
+        """Resolves once all that is queued now has been committed."""
+        self._next_batch().waiters.append(committed := self._loop.create_future())
         return committed
 
     def execute(self, job: Callable[[Database], T]) -> asyncio.Future[T]:
@@ -94,10 +103,21 @@ class Journal:
 
     def _commit(self, batch: _Batch) -> list[Any]:
         self._owned.difference_update(end.id for end in batch.ends)
-        database = self._connect()
+        was_open = self._database
+        try:
+            return self._write(self._connect(), batch)
+        except JournalError:
+            # A server may have dropped the connection while it was idle.
+            if self._owned or batch.steps or batch.ends or not was_open or was_open.is_usable():
+                raise
+            return self._write(self._connect(), batch)
+
+    def _write(self, database: Database, batch: _Batch) -> list[Any]:
         store = RunStore(database)
         with database.transaction():
             store.add_steps(batch.steps)
+            store.add_events(batch.events)
+            store.set_unsure(batch.unsure)
             store.end(batch.ends)
             claims = store.claim([run for run, _ in batch.claims.values()], self._owned)
             results = [job(database) for job, _ in batch.jobs]

@@ -60,9 +60,11 @@ class Link:
 
     def __init__(self, handler: Handler | None = None) -> None:
         self.closed = False
+        # Work that travels as notes, which should be batched as if it were open calls.
+        self.backlog = 0
         self._handler = handler
         self._loop = asyncio.get_running_loop()
-        self._mailbox = Mailbox(self._flush, self.open_calls)
+        self._mailbox = Mailbox(self._flush, lambda: self.open_calls() + self.backlog)
         self._last_id = 0
         self._waiting: dict[int, tuple[asyncio.Future[Any], Handler | None, NoteHandler | None]]
         self._waiting = {}

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from swarms_ray.messaging.dialer import Dialer, Line
 
-Role = Literal["coordinator", "agent", "gateway", "engine"]
+Role = Literal["coordinator", "agent", "gateway", "engine", "limiter"]
 
 _SECONDS_BEFORE_REOPENING = 0.2
 
@@ -22,8 +22,10 @@ class Address(NamedTuple):
 class Network(ABC):
     """Keeps one link to each actor. Dialling an address starts its actor if need be."""
 
-    def __init__(self, cpus: int) -> None:
+    def __init__(self, cpus: int, is_shared: bool) -> None:
         self.cpus = cpus
+        # Whether other programs may use these same actors.
+        self.is_shared = is_shared
         self._links: dict[Address, Dialer] = {}
 
     def link(self, address: Address) -> Dialer:

@@ -57,7 +57,9 @@ def error_in_reply(route: Route, payload: dict[str, Any]) -> ModelError:
     detail = error_detail(payload)
     if not (isinstance(code, int) and 400 <= code < 600):
         code = 400 if _OVERFLOW.search(detail) else 502
-    return refusal(route, code, detail)
+    failure = refusal(route, code, detail)
+    failure.in_mid_reply = True
+    return failure
 
 
 def _retry_after(headers: Mapping[str, str]) -> float | None:

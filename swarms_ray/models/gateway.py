@@ -13,9 +13,9 @@ from swarms_ray.models.call import Completion, ModelCall
 from swarms_ray.models.faults import refusal
 from swarms_ray.models.remote import OVERLOADED
 from swarms_ray.models.replies import read_reply
-from swarms_ray.models.route import Route, redact
+from swarms_ray.models.route import Route
 from swarms_ray.models.streams import StreamedReply
-from swarms_ray.text import one_line
+from swarms_ray.text import one_line, redact
 
 _LITELLM_SETTINGS = {
     # No `.env` is loaded, and nothing is downloaded.
@@ -60,7 +60,10 @@ class Gateway:
         except ModelError:
             raise
         except Exception as error:
-            raise self._translate(route, error) from None
+            failure = self._translate(route, error)
+            # litellm gives a cut reply a 5xx of its own, which cannot be told from a server's.
+            failure.in_mid_reply = (failure.status or 0) >= 500
+            raise failure from None
 
     async def close(self) -> None:
         await self._litellm.close_litellm_async_clients()

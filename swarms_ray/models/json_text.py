@@ -5,9 +5,11 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
+from swarms_ray.text import encodable
+
 _OPENING = re.compile(r"[{\[]")
 _MOST_TRIES = 50
-_decoder = json.JSONDecoder(strict=False)
+_decoder = json.JSONDecoder(strict=False, parse_constant=lambda name: None)
 
 
 def json_candidates(text: str) -> Iterator[str]:
@@ -25,5 +27,5 @@ def json_candidates(text: str) -> Iterator[str]:
         except (ValueError, RecursionError):
             break
         else:
-            found.append(json.dumps(value, ensure_ascii=False))
+            found.append(encodable(json.dumps(value, ensure_ascii=False)))
     return islice(sorted(found, key=len, reverse=True), 5)

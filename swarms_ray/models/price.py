@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from msgspec import Struct
 
+from swarms_ray.errors import ConfigError
+
 
 class Price(Struct, frozen=True):
     """US dollars for a million tokens.
@@ -16,6 +18,11 @@ class Price(Struct, frozen=True):
     cached_input: float | None = None
     cache_write: float | None = None
     long_input: tuple[tuple[int, Price], ...] = ()
+
+    def __post_init__(self) -> None:
+        for rate in self.input, self.output, self.cached_input or 0, self.cache_write or 0:
+            if not (isinstance(rate, int | float) and 0 <= rate < float("inf")):
+                raise ConfigError(f"A price must be a number of dollars, 0 or more, not {rate!r}.")
 
     def cost(
         self, input_tokens: int, output_tokens: int, cached_tokens: int = 0, written_tokens: int = 0

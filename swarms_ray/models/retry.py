@@ -2,22 +2,47 @@
 
 import random
 
-from swarms_ray.errors import ModelError
+from swarms_ray.errors import ModelError, RateLimited
 
 LONGEST_RETRY_AFTER = 300.0
 # How often a piece of work is sent again because its actor died. More would be a crash loop.
 MOST_ACTOR_LOSSES = 12
 _FIRST_WAIT = 0.5
 _LONGEST_WAIT = 30.0
+_MOST_FORGIVEN = 100
 
 
-def wait_before_retry(error: ModelError, retries_made: int, retries_allowed: int) -> float | None:
-    """Seconds to wait, or None to give up."""
-    if not error.transient or retries_made >= retries_allowed:
-        return None
-    if error.retry_after is not None and error.retry_after > LONGEST_RETRY_AFTER:
-        return None
-    # The jitter keeps callers that failed together from returning together.
-    if error.retry_after is not None:
-        return error.retry_after + random.uniform(0, min(_FIRST_WAIT, error.retry_after / 4 + 0.05))
-    return min(_LONGEST_WAIT, _FIRST_WAIT * 2.0 ** min(retries_made, 10)) * random.uniform(0.6, 1)
+class Retries:
+    """The retries of one call to one model.
+
+    A 429 costs no retry if other calls were answered since this one's last: the quota is working,
+    and its turn will come.
+    """
+
+    def __init__(self, allowed: int) -> None:
+        self._allowed = allowed
+        self._made = 0
+        self._forgiven = 0
+        self._successes = 0
+
+    def wait_after(self, error: ModelError, successes: int) -> float | None:
+        """Seconds to wait before trying again, or None to give up."""
+        others_succeeded, self._successes = successes > self._successes, successes
+        if not error.transient or (error.retry_after or 0) > LONGEST_RETRY_AFTER:
+            return None
+        if isinstance(error, RateLimited) and others_succeeded and self._made:
+            self._forgiven += 1
+            if self._forgiven > _MOST_FORGIVEN:
+                return None
+        elif self._made < self._allowed:
+            self._made += 1
+        else:
+            return None
+        # The jitter keeps callers that failed together from returning together.
+        if error.retry_after is not None:
+            return error.retry_after + random.uniform(
+                0, min(_FIRST_WAIT, error.retry_after / 4 + 0.05)
+            )
+        return min(_LONGEST_WAIT, _FIRST_WAIT * 2.0 ** min(self._made - 1, 10)) * random.uniform(
+            0.6, 1
+        )

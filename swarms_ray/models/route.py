@@ -4,12 +4,10 @@ from typing import ClassVar, Literal
 
 from swarms_ray.fingerprint import Description
 from swarms_ray.models.catalog import ModelFacts
+from swarms_ray.text import redact
 
 # `client` is an object that the caller injected, called in the caller's process.
 Transport = Literal["direct", "litellm", "embedded", "client"]
-
-# Shorter keys are placeholders such as "none", whose removal would garble messages.
-_SHORTEST_SECRET = 8
 
 
 class Route(Description, frozen=True, kw_only=True, cache_hash=True):
@@ -33,10 +31,3 @@ class Route(Description, frozen=True, kw_only=True, cache_hash=True):
     def redact(self, text: str) -> str:
         """Remove this route's secrets from text that a server or a library wrote."""
         return redact(text, [self.api_key or "", *(value for _, value in self.options)])
-
-
-def redact(text: str, secrets: list[str]) -> str:
-    for secret in secrets:
-        if len(secret) >= _SHORTEST_SECRET:
-            text = text.replace(secret, "***")
-    return text

@@ -27,6 +27,11 @@ class ModelChoice(NamedTuple):
     transport: Literal["auto", "litellm"] = "auto"
     price: Price | None = None
 
+    def fallback(self, model: str) -> "ModelChoice":
+        """Another model at the same server. The key and the URL never go to another provider."""
+        other = self._replace(model=model, price=None)
+        return other if _split(other)[0] == _split(self)[0] else ModelChoice(model)
+
 
 def resolve_route(
     choice: ModelChoice, *, nodes_may_have_keys: bool = False, injected: bool = False

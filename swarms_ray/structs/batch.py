@@ -12,6 +12,7 @@ from swarms_ray.engine.plan import Outcome, Plan, Task
 from swarms_ray.engine.transcript import Attempt
 from swarms_ray.errors import ConfigError, SwarmError
 from swarms_ray.fingerprint import digest, fingerprint, interned
+from swarms_ray.limits.settings import Budget
 from swarms_ray.options import refuse_keywords
 from swarms_ray.structs.answer import Results
 
@@ -21,13 +22,14 @@ def batch_job(
     present: Callable[[Outcome, str, Bindings], Any],
     tasks: Iterable[str],
     run_id: str | None,
+    budget: Budget | None,
     concurrency: int | None,
     extra: dict[str, Any],
 ) -> Job[Results]:
-    refuse_keywords("run_many", extra, ["tasks", "run_id", "concurrency"])
+    refuse_keywords("run_many", extra, ["tasks", "run_id", "budget", "concurrency"])
     at_once = checked_concurrency(concurrency)
     texts = _checked_tasks(tasks)
-    bindings = Bindings()
+    bindings = Bindings(budget=budget)
     member = interned(to_plan(bindings))
     attempts: dict[int, Attempt] = {}
 

@@ -13,6 +13,7 @@ from swarms_ray.engine.plan import Outcome
 from swarms_ray.engine.spec import AgentSpec
 from swarms_ray.errors import ConfigError, SwarmError
 from swarms_ray.fingerprint import interned
+from swarms_ray.limits.settings import Budget
 from swarms_ray.models.images import Image
 from swarms_ray.models.output_format import response_format
 from swarms_ray.options import Count, Name, Seconds, Trimmed, one_of
@@ -106,10 +107,15 @@ class HeavySwarm(ModelAccess, Structure):
         type(self)(**{name: getattr(self, name) for name in self.model_fields_set})
 
     def generate_questions(
-        self, task: str, img: Image | None = None, *, run_id: str | None = None
+        self,
+        task: str,
+        img: Image | None = None,
+        *,
+        run_id: str | None = None,
+        budget: Budget | None = None,
     ) -> dict[str, str]:
         """The workers' questions by key, from one model call. A failure raises."""
-        checked, bindings = read_run_options(task, img, {}, {})
+        checked, bindings = read_run_options(task, img, {"budget": budget}, {})
         questioner = self._questioner(self._team[1], bindings)
 
         def present(outcome: Outcome, run_id: str) -> dict[str, str]:

@@ -9,12 +9,14 @@ from swarms_ray.caller.messages import checked_messages, checked_session, checke
 from swarms_ray.caller.variables import checked_variables
 from swarms_ray.engine.plan import Task
 from swarms_ray.errors import ConfigError
+from swarms_ray.limits.settings import Budget
 from swarms_ray.models.images import Image, image_url
 from swarms_ray.options import unknown
 
 
 class RunOptions(TypedDict, total=False):
     run_id: str | None
+    budget: Budget | None
     imgs: Sequence[Image] | None
     messages: Iterable[Any] | None
     session: str | None
@@ -36,6 +38,8 @@ def read_run_options(
     images = tuple(image_url(image) for image in (img, *more_images) if image is not None)
     messages = options.get("messages")
     history = tuple(checked_messages(messages, speakers)) if messages else ()
-    bindings = Bindings(checked_variables(options.get("context_variables")))
+    bindings = Bindings(
+        checked_variables(options.get("context_variables")), budget=options.get("budget")
+    )
     bindings.other_agents += options.get("agents") or ()
     return Task(text, images, history, checked_session(options.get("session"))), bindings

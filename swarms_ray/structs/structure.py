@@ -10,6 +10,7 @@ from swarms_ray.caller.job import Job
 from swarms_ray.caller.listeners import TextCallback
 from swarms_ray.engine.plan import Outcome, Plan
 from swarms_ray.errors import ConfigError
+from swarms_ray.limits.settings import Budget
 from swarms_ray.models.images import Image
 from swarms_ray.options import Options
 from swarms_ray.structs.answer import SHAPES, Answer, OutputType, Results, answer_of, messages_of
@@ -72,21 +73,25 @@ class Structure(Options):
         tasks: Iterable[str],
         *,
         run_id: str | None = None,
+        budget: Budget | None = None,
         concurrency: int | None = None,
         **extra: Any,
     ) -> Results:
         """Do many tasks as one resumable run. A failure stays in the place of its task."""
-        return batch_job(self._bound_plan, self.present, tasks, run_id, concurrency, extra).wait()
+        return batch_job(
+            self._bound_plan, self.present, tasks, run_id, budget, concurrency, extra
+        ).wait()
 
     async def arun_many(
         self,
         tasks: Iterable[str],
         *,
         run_id: str | None = None,
+        budget: Budget | None = None,
         concurrency: int | None = None,
         **extra: Any,
     ) -> Results:
-        job = batch_job(self._bound_plan, self.present, tasks, run_id, concurrency, extra)
+        job = batch_job(self._bound_plan, self.present, tasks, run_id, budget, concurrency, extra)
         return await job.wait_async()
 
     def as_tool(

@@ -15,6 +15,7 @@ from swarms_ray.engine.plan import Exchange, Outcome, StopReason, Task
 from swarms_ray.errors import ConfigError, RunPaused
 from swarms_ray.events import Event
 from swarms_ray.journal.records import Interruption
+from swarms_ray.limits.settings import Budget
 from swarms_ray.options import unknown
 from swarms_ray.plans.handoffs import SwarmPlan
 from swarms_ray.structs.agent import Agent
@@ -39,6 +40,7 @@ class Response(BaseModel):
 
 class SwarmOptions(TypedDict, total=False):
     run_id: str | None
+    budget: Budget | None
     session: str | None
     agents: Sequence[Agent] | None
 
@@ -123,7 +125,7 @@ class _SwarmRun:
             raise ConfigError(f"max_turns must be a number, 0 or more, not {max_turns!r}.")
         variables = checked_variables(context_variables)
         self._bindings = bindings = Bindings(
-            variables, client=client, model_override=model_override
+            variables, budget=options.get("budget"), client=client, model_override=model_override
         )
         bindings.other_agents += options.get("agents") or ()
         if debug:

@@ -15,9 +15,8 @@ from typing import TYPE_CHECKING, Any, Self
 
 from swarms_ray.caller.threads import start_loop
 from swarms_ray.errors import ConfigError
-from swarms_ray.models.route import redact
 from swarms_ray.options import unknown
-from swarms_ray.text import describe
+from swarms_ray.text import describe, redact
 from swarms_ray.tools.tool import Tool, ToolFailure, ToolOptions, Toolset, Variables
 
 if TYPE_CHECKING:

@@ -1,5 +1,7 @@
 """`swarms-ray heavy`."""
 
+from typing import Any
+
 import click
 
 from swarms_ray.cli import common
@@ -17,6 +19,7 @@ from swarms_ray.cli import common
 @click.option("--max-tokens", type=int, metavar="N", help="The longest answer of any agent.")
 @click.option("--timeout", type=float, metavar="SECONDS", help="For each agent. [default: 300]")
 @click.option("--questions-only", is_flag=True, help="Print the questions, and stop there.")
+@common.spending_options
 @common.run_id_option
 @common.json_option
 @common.quiet_option
@@ -35,6 +38,7 @@ def heavy(
     run_id: str | None,
     as_json: bool,
     quiet: bool,
+    **options: Any,
 ) -> None:
     """Have specialists work on TASK at once, and merge their answers.
 
@@ -42,7 +46,9 @@ def heavy(
     """
     from swarms_ray.structs.heavy_swarm import HeavySwarm
 
+    spending = common.Spending(options)
     settings = common.given(
+        price=spending.price,
         worker_model_name=model,
         question_agent_model_name=question_model,
         base_url=base_url,
@@ -55,9 +61,10 @@ def heavy(
     task = common.read_task(task)
     with common.resumable(run_id, task=task) as run_id:
         if not questions_only:
-            common.show_answer(swarm.run(task, img, run_id=run_id), as_json)
-        elif as_json:
-            common.show_json(swarm.generate_questions(task, img, run_id=run_id))
-        else:
-            for key, question in swarm.generate_questions(task, img, run_id=run_id).items():
-                common.show(f"{key}: {question}")
+            common.show_answer(swarm.run(task, img, run_id=run_id, budget=spending.budget), as_json)
+            return
+        questions = swarm.generate_questions(task, img, run_id=run_id, budget=spending.budget)
+    if as_json:
+        common.show_json(questions)
+    else:
+        common.show("\n".join(f"{key}: {question}" for key, question in questions.items()))

@@ -1,30 +1,28 @@
-"""Gets one usable reply from a model: the retry layer, time limits and typed output."""
+"""Gets one usable reply from a model: retries, fallbacks, and repairs to typed output."""
 
-import asyncio
 import time
 from typing import Any
 
 from swarms_ray import events
-from swarms_ray.engine.agent.deadline import off_the_clock
 from swarms_ray.engine.agent.history import History
 from swarms_ray.engine.agent.prompt import Prompt
-from swarms_ray.engine.protocol import Converse, Listening, SaveStep, ValidateOutput
-from swarms_ray.engine.spec import AgentSpec, LocalOutputSpec
+from swarms_ray.engine.agent.sender import Sender
+from swarms_ray.engine.agent.verdict import Repairable, problem_with
+from swarms_ray.engine.protocol import Converse, Listening, SaveStep
+from swarms_ray.engine.spec import AgentSpec
 from swarms_ray.errors import (
+    BudgetExceeded,
     ContextOverflow,
-    EmptyReply,
     InvalidOutput,
     ModelError,
-    ModelTimeout,
     PeerLost,
+    RateLimited,
+    UnknownModel,
 )
-from swarms_ray.journal.records import Step, StepStatus
+from swarms_ray.journal.records import Step
 from swarms_ray.messaging.link import Peer
-from swarms_ray.models.call import Completion, ModelCall
-from swarms_ray.models.direct import DirectTransport
-from swarms_ray.models.json_text import json_candidates
-from swarms_ray.models.remote import RemoteTransport
-from swarms_ray.models.retry import MOST_ACTOR_LOSSES, wait_before_retry
+from swarms_ray.models.retry import MOST_ACTOR_LOSSES, Retries
+from swarms_ray.models.route import Route
 
 _OUTPUT_REPAIRS = 2
 _REPAIR = "That reply cannot be used: {problem}\nReply again with the corrected JSON alone."
@@ -33,26 +31,17 @@ _REPAIR = "That reply cannot be used: {problem}\nReply again with the corrected 
 class Asker:
     """Serves one leg of a conversation. `spec` is the agent as it is at present."""
 
-    def __init__(
-        self,
-        request: Converse,
-        coordinator: Peer,
-        deadline: asyncio.Timeout,
-        direct: DirectTransport,
-        remote: RemoteTransport,
-    ) -> None:
+    def __init__(self, request: Converse, coordinator: Peer, sender: Sender) -> None:
         self.spec: AgentSpec = request.spec
+        self.sender = sender
         self._request = request
         self._coordinator = coordinator
-        self._deadline = deadline
-        self._direct = direct
-        self._remote = remote
         self._has_streamed = False
 
     def emit(self, kind: type[events.BaseEvent], **fields: Any) -> None:
         if self._request.listening:
-            request, spec = self._request, self.spec
-            fields.update(agent=spec.name, agent_ref=spec.ref)
+            request = self._request
+            fields.update(agent=self.spec.name, agent_ref=self.spec.ref)
             self._coordinator.notify(kind(run_id=request.run_id, step=request.scope, **fields))
 
     @property
@@ -63,113 +52,94 @@ class Asker:
     async def ask(
         self, key: str, input_hash: str, history: History, tool_choice: bytes | None
     ) -> Step:
-        """The finished step, unsaved. Unusable replies are saved on the way, as they cost money."""
-
-        def step(status: StepStatus, reply: Completion) -> Step:
-            output = {
-                "message": reply.message,
-                "cut_off": reply.cut_off,
-                "model": self.spec.route.model,
-            }
-            if reply.text != (reply.message["content"] or ""):
-                output["text"] = reply.text
-            where = self._request.scope, key
-            times = started, time.time()
-            return Step(
-                *where, "model", status, self.spec.name, input_hash, output, *times, reply.usage
-            )
-
+        """The finished step, unsaved. A fallback is tried once a model's retries are used up."""
         self._has_streamed = False
-        self.emit(events.ModelStarted, model=self.spec.route.model)
-        prompt = Prompt(self.spec, history, tool_choice)
-        retries = repairs = 0
-        while True:
-            started = time.time()
+        route = self.spec.route
+        for fallback in self.spec.fallbacks:
             try:
-                reply = await self._send(prompt)
-                problem = await self._problem_with(reply)
-                if problem is None:
-                    return step("done", reply)
-                await self._coordinator.call(SaveStep(step("rejected", reply)))
-                raise problem
+                return await self._ask_model(route, key, input_hash, history, tool_choice)
             except ModelError as error:
-                wait = wait_before_retry(error, retries, self.spec.retries)
-                if wait is not None:
-                    retries += 1
-                elif isinstance(error, _Repairable) and repairs < _OUTPUT_REPAIRS:
-                    repairs += 1
-                    history = history.copy()
-                    repair = {"role": "user", "content": _REPAIR.format(problem=error.problem)}
-                    history.extend([reply.message, repair])
-                    prompt = Prompt(self.spec, history, tool_choice)
-                elif isinstance(error, _Repairable):
-                    raise InvalidOutput(str(error)) from None
-                elif not (isinstance(error, ContextOverflow) and prompt.shrink()):
+                if not (error.transient or isinstance(error, UnknownModel)):
                     raise
-                self._withdraw_text()
-                self.emit(events.Retry, error=str(error), wait_seconds=wait or 0.0)
-            await asyncio.sleep(wait or 0)
+                self._announce_retry(error, 0.0)
+            # The coordinator has not said whether this model is limited.
+            route, self.sender.metered = fallback, True
+        return await self._ask_model(route, key, input_hash, history, tool_choice)
 
-    async def _send(self, prompt: Prompt) -> Completion:
-        """One request. An actor that dies under it is replaced, and costs no retry."""
-        route, timeout = self.spec.route, self.spec.request_timeout
-        call = ModelCall(route, prompt.body(route, self.streams), self.streams, timeout)
-        if route.transport == "client":
-            return await self._coordinator.call(call, on_note=self._on_text)
-        losses = 0
+    async def _ask_model(
+        self, route: Route, key: str, input_hash: str, history: History, tool_choice: bytes | None
+    ) -> Step:
+        self.emit(events.ModelStarted, model=route.model)
+        prompt, retries = Prompt(self.spec, history, tool_choice), Retries(self.spec.retries)
+        repairs = losses = 0
         while True:
             try:
-                if route.transport != "direct" and not self._remote.is_ready(route):
-                    await off_the_clock(self._deadline, self._remote.wait_until_ready(route))
-                transport = self._direct if route.transport == "direct" else self._remote
-                async with asyncio.timeout(timeout):
-                    return await transport.complete(call, self._on_text)
-            except TimeoutError:
-                raise ModelTimeout(f"{route.model} did not answer in {timeout:g} s.") from None
+                return await self._attempt(route, prompt, key, input_hash)
             except PeerLost:
+                # A gateway that dies is replaced, and that costs no retry.
                 if (losses := losses + 1) > MOST_ACTOR_LOSSES:
                     raise
                 self._withdraw_text()
+            except Repairable as error:
+                if (repairs := repairs + 1) > _OUTPUT_REPAIRS:
+                    raise InvalidOutput(str(error)) from None
+                history = history.copy()
+                repair = {"role": "user", "content": _REPAIR.format(problem=error.problem)}
+                history.extend([error.reply, repair])
+                prompt = Prompt(self.spec, history, tool_choice)
+                self._announce_retry(error, 0.0)
+            except ContextOverflow as error:
+                if not prompt.shrink():
+                    raise
+                self._announce_retry(error, 0.0)
+            except ModelError as error:
+                ticket = self.sender.ticket
+                if (wait := retries.wait_after(error, ticket.successes if ticket else 0)) is None:
+                    raise
+                self._announce_retry(error, wait)
+                await self.sender.wait(wait, for_a_slot=isinstance(error, RateLimited))
 
-    async def _problem_with(self, reply: Completion) -> ModelError | None:
-        """Also narrows typed output to the JSON within it."""
-        spec = self.spec
-        if reply.message["tool_calls"]:
-            return None
-        cut_off = f"{spec.name}'s reply was cut off by the token limit (max_tokens) or a filter"
-        if not reply.text.strip():
-            if reply.cut_off:
-                return InvalidOutput(f"{cut_off} before any text.")
-            return EmptyReply(f"{spec.route.model} replied with no text and no tool call.")
-        if spec.output is None:
-            return None
-        problem = None
-        for candidate in json_candidates(reply.text):
-            if isinstance(spec.output, LocalOutputSpec):
-                fault = spec.output.check(candidate)
-            else:
-                fault = await self._coordinator.call(ValidateOutput(spec.ref, candidate))
-            if fault is None:
-                reply.text = candidate
-                return None
-            problem = problem or fault
-        if reply.cut_off:
-            return InvalidOutput(f"{cut_off} before its JSON was complete.")
-        return _Repairable(spec.name, problem or "it holds no valid JSON.")
+    async def _attempt(self, route: Route, prompt: Prompt, key: str, input_hash: str) -> Step:
+        """An unusable reply is saved before its error is raised, since it has cost money."""
+        spec, started = self.spec, time.time()
+        reply = await self.sender.send(spec, route, prompt, self._on_text if self.streams else None)
+        problem: Exception | None
+        if reply.cut_off and self.sender.ticket and self.sender.ticket.squeezed:
+            problem = BudgetExceeded(
+                f"The budget ran out in the middle of {spec.name}'s reply. "
+                "Run it again with this run id and a larger budget."
+            )
+        else:
+            problem = await problem_with(reply, spec, self._coordinator)
+        output = {"message": reply.message, "cut_off": reply.cut_off, "model": route.model}
+        if reply.text != (reply.message["content"] or ""):
+            output["text"] = reply.text
+        step = Step(
+            scope=self._request.scope,
+            key=key,
+            kind="model",
+            status="rejected" if problem else "done",
+            agent=spec.name,
+            input_hash=input_hash,
+            output=output,
+            started=started,
+            ended=time.time(),
+            usage=reply.usage,
+        )
+        if problem:
+            await self._coordinator.call(SaveStep(step))
+            raise problem
+        return step
 
     def _on_text(self, text: str) -> None:
         self._has_streamed = True
         self.emit(events.Text, text=text)
 
+    def _announce_retry(self, error: Exception, wait: float) -> None:
+        self._withdraw_text()
+        self.emit(events.Retry, error=str(error), wait_seconds=wait)
+
     def _withdraw_text(self) -> None:
         if self._has_streamed:
             self._has_streamed = False
             self.emit(events.Reset)
-
-
-class _Repairable(InvalidOutput):
-    """Typed output that the model may get right once it is told what was wrong."""
-
-    def __init__(self, agent: str, problem: str) -> None:
-        super().__init__(f"{agent} did not give the output that was asked for: {problem}")
-        self.problem = problem

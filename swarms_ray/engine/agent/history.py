@@ -58,7 +58,7 @@ class History:
                 continue
             self._close_calls()
             if sendable := self._sendable(message):
-                raw, tokens = _encoded(sendable)
+                raw, tokens = encoded(sendable)
                 self._units.append(_Unit(message["role"], (raw,), tokens))
                 self.tokens += tokens
 
@@ -127,9 +127,7 @@ class History:
             if given_id == message.get("tool_call_id"):
                 del self._open_calls[place]
                 content = message.get("content") or ""
-                raw, tokens = _encoded(
-                    {"role": "tool", "tool_call_id": sent_id, "content": content}
-                )
+                raw, tokens = encoded({"role": "tool", "tool_call_id": sent_id, "content": content})
                 last = self._units[-1]
                 self._units[-1] = _Unit(last.role, (*last.messages, raw), last.tokens + tokens)
                 self.tokens += tokens
@@ -140,9 +138,10 @@ class History:
             self._add_result({"tool_call_id": self._open_calls[0][0], "content": _UNANSWERED})
 
 
-def _encoded(message: Message) -> tuple[Raw, int]:
+def encoded(message: Message) -> tuple[Raw, int]:
+    """A message's JSON, and its estimated tokens."""
     data = _encode(message)
-    if not isinstance(message["content"], list):
+    if not isinstance(message.get("content"), list):
         return Raw(data), len(data) // BYTES_PER_TOKEN + 1
     return Raw(data), sum(
         _TOKENS_PER_IMAGE

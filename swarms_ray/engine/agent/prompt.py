@@ -7,9 +7,10 @@ from typing import Any
 import msgspec
 from msgspec import Raw
 
-from swarms_ray.engine.agent.history import BYTES_PER_TOKEN, History
+from swarms_ray.engine.agent.history import BYTES_PER_TOKEN, History, encoded
 from swarms_ray.engine.spec import AgentSpec
 from swarms_ray.errors import ContextOverflow
+from swarms_ray.models.call import Message
 from swarms_ray.models.route import Route
 
 DONE_MARK = "<DONE>"
@@ -48,8 +49,10 @@ class Prompt:
         self._messages, self._message_tokens = self._history.within(before * 2 // 3)
         return self._message_tokens < before
 
-    def body(self, route: Route, stream: bool) -> bytes:
+    def body(self, route: Route, stream: bool, cap: int | None) -> bytes:
         body = {"model": route.target, "messages": self._system + self._messages, **self._settings}
+        if cap:
+            body["max_tokens"] = cap
         if self._tool_choice and self._spec.tools:
             body["tool_choice"] = Raw(self._tool_choice)
         if self._spec.dynamic_temperature and route.facts.takes_temperature:
@@ -58,6 +61,11 @@ class Prompt:
             body["stream"] = True
             body["stream_options"] = {"include_usage": True}
         return _encode(body)
+
+
+def estimated_tokens(spec: AgentSpec, messages: list[Message]) -> int:
+    """No less than the `tokens` of a first prompt for these messages, unless they need repair."""
+    return _fixed_part(spec)[2] + sum(encoded(message)[1] for message in messages)
 
 
 @lru_cache(maxsize=256)

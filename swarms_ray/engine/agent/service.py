@@ -5,6 +5,7 @@ import asyncio
 from swarms_ray.engine.agent.asker import Asker
 from swarms_ray.engine.agent.held import HeldSessions
 from swarms_ray.engine.agent.history import History
+from swarms_ray.engine.agent.sender import Sender
 from swarms_ray.engine.agent.turn import Turn
 from swarms_ray.engine.protocol import Converse, LoadHistory, TurnEnd
 from swarms_ray.errors import AgentTimeout
@@ -33,7 +34,11 @@ class AgentService:
                 history.extend(await coordinator.call(LoadHistory()))
         try:
             async with asyncio.timeout(spec.timeout) as deadline:
-                asker = Asker(request, coordinator, deadline, self._direct, self._remote)
+                asker = Asker(
+                    request,
+                    coordinator,
+                    Sender(request, coordinator, deadline, self._direct, self._remote),
+                )
                 end = await Turn(request, coordinator, asker, history).run()
         except TimeoutError:
             raise AgentTimeout(f"{spec.name} timed out after {spec.timeout:g} s.") from None

@@ -87,6 +87,7 @@ class Turn:
             if results.spec is None:
                 return "handoff"
             self._asker.spec = results.spec
+            self._asker.sender.metered = results.metered
             rounds += 1
         return "max_turns"
 

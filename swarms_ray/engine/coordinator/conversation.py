@@ -10,14 +10,17 @@ import msgspec
 
 from swarms_ray import events
 from swarms_ray.engine import protocol
+from swarms_ray.engine.agent.prompt import estimated_tokens
+from swarms_ray.engine.coordinator.meter import Meter
 from swarms_ray.engine.coordinator.steps import Steps
 from swarms_ray.engine.coordinator.tool_round import Round, play_round
 from swarms_ray.engine.plan import Entry, Exchange, Outcome, Task
 from swarms_ray.engine.protocol import Converse, HeldHistory, Listening, ToolResults, TurnEnd
 from swarms_ray.engine.spec import AgentSpec, Rules
 from swarms_ray.errors import PeerLost, RunPaused, RunStopped, SwarmError, TurnLimitReached
-from swarms_ray.journal.records import SessionHead, SessionTurn
+from swarms_ray.journal.records import SessionHead, SessionTurn, Step
 from swarms_ray.journal.sessions import SessionStore
+from swarms_ray.limits.protocol import names_of
 from swarms_ray.messaging.link import Peer
 from swarms_ray.models.call import Message
 from swarms_ray.models.retry import MOST_ACTOR_LOSSES
@@ -31,6 +34,7 @@ class Conversation:
         self._run = run
         self._caller = run.context.caller
         self._steps = steps
+        self._meter = Meter(run.context)
         self._spec = spec
         self._rules = rules
         self._leg = 0
@@ -117,37 +121,69 @@ class Conversation:
     async def _take_leg(self) -> TurnEnd:
         """If the agent's actor dies, another rebuilds the conversation from the saved steps."""
         context, spec, losses = self._run.context, self._spec, 0
+        account = names_of(spec.route)[1]
         while True:
-            request = Converse(
-                context.id,
-                self._run.scope,
-                self._leg,
-                spec,
-                self._rules,
-                self._held,
-                self._view,
-                self._rules.max_messages - len(self._new),
-                self._steps.finished_model_calls(),
-                context.listening,
-                again=losses > 0,
-            )
+            request = await self._converse(spec, again=losses > 0)
             link = context.placement.link(spec)
+            context.permits.in_flight[account] += 1
             try:
-                end = await link.call(request, self._serve_agent, self._caller.notify)
+                end = await link.call(request, self._serve_agent, self._on_note)
+                saved = self._save(end.step)
+                break
             except PeerLost:
                 if not link.closed or (losses := losses + 1) > MOST_ACTOR_LOSSES:
                     raise
                 self._emit(events.Reset)
-                continue
-            if end.step:
-                await self._steps.save(end.step)
-            return end
+            finally:
+                context.permits.in_flight[account] -= 1
+                self._meter.abandon()
+        if saved:
+            await saved
+        return end
+
+    async def _converse(self, spec: AgentSpec, again: bool) -> Converse:
+        finished, ticket = self._steps.finished_model_calls(self._leg), None
+        messages_left = self._rules.max_messages - len(self._new)
+        metered = self._meter.applies_to(spec.route)
+        if metered and messages_left > 0 and not (finished or self._held or spec.context_length):
+            tokens = estimated_tokens(spec, self._view)
+            ticket = await self._meter.admit(protocol.Admit(spec.route, tokens, spec.max_tokens))
+        return Converse(
+            self._run.context.id,
+            self._run.scope,
+            self._leg,
+            spec,
+            self._rules,
+            self._held,
+            self._view,
+            messages_left,
+            finished,
+            self._run.context.listening,
+            metered,
+            ticket,
+            again,
+        )
+
+    def _save(self, step: Step | None) -> asyncio.Future[None] | None:
+        if step is None:
+            return None
+        self._meter.answered(step.usage)
+        return self._steps.save(step)
+
+    def _on_note(self, note: events.BaseEvent | protocol.CallFailed) -> None:
+        if isinstance(note, protocol.CallFailed):
+            self._meter.failed(note)
+        else:
+            self._run.context.publish(note)
 
     async def _serve_agent(self, request: Any, agent: Peer) -> Any:
         match request:
             case protocol.UseTools():
                 return await self._use_tools(request)
+            case protocol.Admit():
+                return await self._meter.admit(request)
             case protocol.SaveStep():
+                self._meter.answered(request.step.usage)
                 return await self._steps.save(request.step)
             case protocol.LoadHistory():
                 return await self._held_messages()
@@ -155,12 +191,16 @@ class Conversation:
 
     async def _use_tools(self, request: protocol.UseTools) -> ToolResults:
         if request.key not in self._rounds:
-            self._rounds[request.key] = asyncio.create_task(self._play_round(request))
+            playing = self._play_round(request, self._save(request.step))
+            self._rounds[request.key] = asyncio.create_task(playing)
         played = await asyncio.shield(self._rounds[request.key])
-        return ToolResults(played.messages, None if played.handed_off else played.next.spec)
+        spec = played.next.spec
+        metered = self._meter.applies_to(spec.route)
+        return ToolResults(played.messages, None if played.handed_off else spec, metered)
 
-    async def _play_round(self, request: protocol.UseTools) -> Round:
-        saved = self._steps.save(request.step) if request.step else None
+    async def _play_round(
+        self, request: protocol.UseTools, saved: asyncio.Future[None] | None
+    ) -> Round:
         try:
             played = await play_round(
                 self._run, self._steps, self._spec, self._rules, request, saved

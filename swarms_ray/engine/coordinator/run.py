@@ -21,6 +21,8 @@ from swarms_ray.engine.transcript import Attempt
 from swarms_ray.errors import SwarmError, TurnLimitReached
 from swarms_ray.fingerprint import digest
 from swarms_ray.journal.writer import Journal
+from swarms_ray.limits.permits import Permits
+from swarms_ray.limits.purse import Purse
 from swarms_ray.messaging.link import Peer
 from swarms_ray.usage import NO_USAGE, Usage
 
@@ -39,6 +41,20 @@ class RunContext:
     resumed: bool
     placement: Placement
     sessions: SessionLocks
+    permits: Permits
+    limited_models: frozenset[str]
+    purse: Purse | None
+    records_events: bool
+
+    def publish(self, event: events.BaseEvent) -> None:
+        if self.records_events and self.journal:
+            self.journal.add_event(self.id, event.model_dump_json())
+        self.caller.notify(event)
+
+    def note_unsure(self) -> None:
+        """What a budget has reserved is stored, so that a crash cannot free it."""
+        if self.journal and self.purse:
+            self.journal.set_unsure(self.id, self.purse.unsure)
 
 
 class Run:
@@ -87,7 +103,7 @@ class Run:
 
     def emit(self, kind: type[events.BaseEvent], **fields: Any) -> None:
         if self.context.listening:
-            self.context.caller.notify(kind(run_id=self.context.id, step=self.scope, **fields))
+            self.context.publish(kind(run_id=self.context.id, step=self.scope, **fields))
 
     async def once(
         self, key: str, agent: str, given: Any, act: Callable[[], Awaitable[Any]]

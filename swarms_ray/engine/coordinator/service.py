@@ -2,59 +2,68 @@
 
 import asyncio
 import time
-from collections import Counter
 from contextlib import suppress
 
 from swarms_ray import events
+from swarms_ray.engine.coordinator.journals import OpenJournals
 from swarms_ray.engine.coordinator.placement import Placement
 from swarms_ray.engine.coordinator.run import Run, RunContext
 from swarms_ray.engine.coordinator.session import SessionLocks
 from swarms_ray.engine.plan import Outcome
 from swarms_ray.engine.protocol import StartRun
-from swarms_ray.errors import JournalError, RunBusy, RunConflict, RunPaused, RunStopped
+from swarms_ray.errors import (
+    JournalError,
+    RunBusy,
+    RunCancelled,
+    RunConflict,
+    RunPaused,
+    RunStopped,
+)
 from swarms_ray.journal.records import NewRun, RunEnd
+from swarms_ray.journal.store import RunStore
 from swarms_ray.journal.writer import Journal
+from swarms_ray.limits.permits import Permits
+from swarms_ray.limits.protocol import Ceiling
+from swarms_ray.limits.purse import NOTHING, Purse
 from swarms_ray.messaging.link import Peer
 from swarms_ray.messaging.network import Network
 from swarms_ray.text import describe
 
 # Ray takes two seconds to tell a coordinator that a caller has died.
 _SECONDS_TO_AWAIT_A_DYING_OWNER = 4.0
-_MOST_IDLE_JOURNALS = 4
 
 
 class Coordinator:
     def __init__(self, network: Network) -> None:
+        self._is_shared = network.is_shared
         self._placement = Placement(network)
         self._sessions = SessionLocks()
-        self._journals: dict[str, Journal] = {}
-        self._users: Counter[str] = Counter()
+        self._permits = Permits(network)
+        self._journals = OpenJournals()
 
     async def handle(self, request: StartRun, caller: Peer) -> Outcome:
         self._placement.prepare(request.plan)
+        if self._is_shared:
+            # Another program may have set limits, which bind this run too.
+            await self._permits.learn_limits()
         if request.journal is None:
             return await self._play(request, caller, None, resumed=False)
-        self._users[request.journal] += 1
-        try:
-            return await self._play_journaled(request, caller, await self._journal(request.journal))
-        finally:
-            self._users[request.journal] -= 1
+        with self._journals.using(request.journal) as journal:
+            resumed = await _claim(journal, request)
+            try:
+                async with self._journals.cancellable(journal, request.run_id):
+                    outcome = await self._play(request, caller, journal, resumed)
+            except BaseException as error:
+                # The run's own error says more than a failure to record it.
+                with suppress(JournalError):
+                    await journal.end(_end_by(error, request.run_id, caller))
+                raise
+            await journal.end(RunEnd(request.run_id, "done", outcome))
+            return outcome
 
     async def close(self) -> None:
-        while self._journals:
-            await self._journals.popitem()[1].close()
-
-    async def _play_journaled(self, request: StartRun, caller: Peer, journal: Journal) -> Outcome:
-        resumed = await _claim(journal, request)
-        try:
-            outcome = await self._play(request, caller, journal, resumed)
-        except BaseException as error:
-            # The run's own error says more than a failure to record it.
-            with suppress(JournalError):
-                await journal.end(_end_by(error, request.run_id))
-            raise
-        await journal.end(RunEnd(request.run_id, "done", outcome))
-        return outcome
+        self._permits.close()
+        await self._journals.close()
 
     async def _play(
         self, request: StartRun, caller: Peer, journal: Journal | None, resumed: bool
@@ -68,19 +77,27 @@ class Coordinator:
             resumed,
             self._placement,
             self._sessions,
+            self._permits,
+            request.limited_models,
+            await _purse(request, journal if resumed else None),
+            request.records_events,
         )
         run = Run(context)
         run.emit(events.RunStarted, name=request.plan.name, resumed=resumed)
-        return await run.play(request.plan, request.task)
+        outcome = await run.play(request.plan, request.task)
+        if journal and request.records_events:
+            last = events.RunFinished(run_id=context.id, text=outcome.text, usage=outcome.usage)
+            journal.add_event(context.id, last.model_dump_json())
+        return outcome
 
-    async def _journal(self, location: str) -> Journal:
-        if location not in self._journals:
-            self._journals[location] = Journal(location)
-            idle = [other for other in self._journals if not self._users[other]]
-            if len(idle) > _MOST_IDLE_JOURNALS:
-                del self._users[idle[0]]
-                await self._journals.pop(idle[0]).close()
-        return self._journals[location]
+
+async def _purse(request: StartRun, earlier: Journal | None) -> Purse | None:
+    if request.budget is None:
+        return None
+    if earlier is None:
+        return Purse(request.budget, NOTHING, NOTHING)
+    spent, unsure = await earlier.execute(lambda db: RunStore(db).spending(request.run_id))
+    return Purse(request.budget, Ceiling(*spent), Ceiling(*unsure))
 
 
 async def _claim(journal: Journal, request: StartRun) -> bool:
@@ -107,8 +124,10 @@ async def _claim(journal: Journal, request: StartRun) -> bool:
         await asyncio.sleep(0.1)
 
 
-def _end_by(error: BaseException, run_id: str) -> RunEnd:
-    if isinstance(error, asyncio.CancelledError):
+def _end_by(error: BaseException, run_id: str, caller: Peer) -> RunEnd:
+    if caller.link.closed:
+        return RunEnd(run_id, "interrupted")
+    if isinstance(error, asyncio.CancelledError | RunCancelled):
         return RunEnd(run_id, "cancelled")
     if isinstance(error, RunPaused):
         return RunEnd(run_id, "paused", interruptions=error.interruptions)

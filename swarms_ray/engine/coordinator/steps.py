@@ -38,12 +38,12 @@ class Steps:
     def find(self, key: str, input_hash: str, status: StepStatus) -> list[Step]:
         return [step for step in self._by_input.get((key, input_hash), ()) if step.status == status]
 
-    def finished_model_calls(self) -> list[Step]:
+    def finished_model_calls(self, leg: int) -> list[Step]:
         return [
             step
             for steps in self._by_input.values()
             for step in steps
-            if step.kind == "model" and step.status == "done"
+            if step.kind == "model" and step.status == "done" and step.key.startswith(f"{leg}.")
         ]
 
     def save(self, step: Step) -> asyncio.Future[None]:

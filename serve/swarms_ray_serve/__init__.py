@@ -1,0 +1,1 @@
+"""swarms-ray behind HTTP, on Ray Serve."""

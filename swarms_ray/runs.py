@@ -1,0 +1,77 @@
+"""Stored runs: read them, cancel them, decide on their paused calls, and delete them.
+
+These work from any process that has the journal, and none of them starts Ray.
+"""
+
+import time
+from datetime import timedelta
+from typing import Any
+
+from swarms_ray.journal.admin import RunAdmin
+from swarms_ray.journal.reading import opened
+from swarms_ray.journal.records import Interruption, RunRecord, RunStatus, Step
+
+_REJECTED = "Error: this call was not approved, so it did not run."
+_RUNS_PER_TRANSACTION = 1000
+
+
+def recent(
+    limit: int = 20, *, status: RunStatus | None = None, before: float | None = None
+) -> list[RunRecord]:
+    """The newest runs, without their task and result. `before` is a start time, for paging."""
+    with opened() as database:
+        return RunAdmin(database).recent(limit, status, before)
+
+
+def get(run_id: str) -> RunRecord:
+    with opened() as database:
+        return RunAdmin(database).require(run_id)
+
+
+def steps(run_id: str) -> list[Step]:
+    with opened() as database:
+        return RunAdmin(database).steps(run_id)
+
+
+def events(run_id: str, after: int = 0, limit: int = 1000) -> list[tuple[int, dict[str, Any]]]:
+    """The numbered events of a run that recorded them, as served runs do."""
+    with opened() as database:
+        return RunAdmin(database).events(run_id, after, limit)
+
+
+def cancel(run_id: str) -> bool:
+    """Stop a run, in whichever process it is. False if it had ended. It can still be resumed."""
+    with opened(to_write=True) as database:
+        return RunAdmin(database).cancel(run_id)
+
+
+def approve(run_id: str, call: str | None = None) -> list[Interruption]:
+    """Let a paused call run when the run is resumed.
+
+    `call` is an interruption's `id` or `call_id`, or `"all"`. It may be left out if only one waits.
+    """
+    with opened(to_write=True) as database:
+        return RunAdmin(database).decide(run_id, call, None)
+
+
+def reject(run_id: str, call: str | None = None, message: str | None = None) -> list[Interruption]:
+    """Refuse a paused call. The model gets `message` as its result."""
+    with opened(to_write=True) as database:
+        return RunAdmin(database).decide(run_id, call, message or _REJECTED)
+
+
+def delete(run_id: str) -> None:
+    with opened(to_write=True) as database:
+        RunAdmin(database).delete(run_id)
+
+
+def prune(older_than: timedelta, *, unfinished_too: bool = False) -> int:
+    """Delete the runs that were done before then, and return how many."""
+    cutoff, deleted = time.time() - older_than.total_seconds(), 0
+    while True:
+        # Short transactions let runs in other processes go on writing.
+        with opened(to_write=True) as database:
+            count = RunAdmin(database).prune(cutoff, unfinished_too, _RUNS_PER_TRANSACTION)
+        if not count:
+            return deleted
+        deleted += count

@@ -1,0 +1,41 @@
+"""One Ray serves the whole suite. It starts with the first test that runs an agent."""
+
+import os
+import re
+
+import pytest
+
+import swarms_ray
+from swarms_ray.testing import ModelServer
+
+_OUTSIDE_SETTINGS = re.compile(
+    r"SWARMS_RAY_.*|RAY_ADDRESS|WORKSPACE_DIR|OTEL_.*|.*_(API_KEY|API_BASE|BASE_URL)"
+)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def shared_ray(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        # No test may reach the developer's own keys, servers or journal.
+        for name in filter(_OUTSIDE_SETTINGS.fullmatch, list(os.environ)):
+            patch.delenv(name)
+        patch.setenv("SWARMS_RAY_HOME", str(tmp_path_factory.mktemp("home")))
+        yield
+        swarms_ray.shutdown()
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """Each test has a journal of its own, and works in an empty folder."""
+    monkeypatch.setenv("SWARMS_RAY_HOME", str(tmp_path / "home"))
+    monkeypatch.chdir(tmp_path)
+    return tmp_path / "home"
+
+
+@pytest.fixture
+def server(monkeypatch):
+    """The server of every model without a provider. A request that it refuses fails the test."""
+    with ModelServer() as server:
+        monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+        yield server
+        assert server.refusals == []

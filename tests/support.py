@@ -1,0 +1,78 @@
+"""What several test modules need."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import psutil
+import pytest
+
+ROOT = Path(__file__).parent.parent
+PNG = b"\x89PNG\r\n\x1a\n" + bytes(24)
+
+
+def require(available, reason):
+    """Skip on a user's machine, and fail in CI, where everything is installed."""
+    if not available:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+    return available
+
+
+def shared_ray_address():
+    import ray
+
+    import swarms_ray
+
+    swarms_ray.init()
+    return ray.get_runtime_context().gcs_address
+
+
+def child_environment(*, own_ray=False, **variables):
+    """For a program that joins the suite's Ray, which is quicker than starting its own."""
+    joining = {} if own_ray else {"RAY_ADDRESS": shared_ray_address()}
+    return {**os.environ, "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", **joining, **variables}
+
+
+def start_python(code, *arguments, **environment):
+    return subprocess.Popen(
+        [sys.executable, "-c", code, *arguments],
+        env=child_environment(**environment),
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+    )
+
+
+def run_python(code, *arguments, **environment):
+    """The program's output. It must succeed."""
+    output, errors = (program := start_python(code, *arguments, **environment)).communicate()
+    assert program.returncode == 0, errors
+    return output
+
+
+def cli(*arguments, input=None):
+    """Run the command in this process, on the suite's Ray. The result is click's."""
+    from click.testing import CliRunner
+
+    from swarms_ray.cli import main
+
+    return CliRunner().invoke(main, [*map(str, arguments)], input=input, catch_exceptions=False)
+
+
+def installed_command():
+    return shutil.which("swarms-ray", path=Path(sys.executable).parent)
+
+
+def actor_processes(kind):
+    """This process's own actors of one class, such as `AgentActor`."""
+    found = []
+    for child in psutil.Process().children(recursive=True):
+        try:
+            if child.cmdline()[0].startswith(f"ray::{kind}"):
+                found.append(child)
+        except (psutil.Error, IndexError):
+            continue
+    return found
