@@ -67,6 +67,15 @@ class Bindings:
         self._raised: list[BaseException] = []
         self._checked: set[int] = set()
 
+    def fork(self, variables: Variables) -> Bindings:
+        """For a part of this run that has context variables of its own."""
+        fork = Bindings(variables, client=self.client, model_override=self._model_override)
+        fork.budget, fork.journal, fork.listeners = self.budget, self.journal, self.listeners
+        # Numbers must mean the same throughout the run, so these are shared.
+        fork.agents, fork.functions, fork.directors = self.agents, self.functions, self.directors
+        fork._refs, fork._routes, fork._raised = self._refs, self._routes, self._raised
+        return fork
+
     def plan_of(self, member: Member) -> Plan:
         """An agent, a structure or a plain function of the task, as a member of a plan."""
         if to_plan := getattr(member, "to_plan", None):

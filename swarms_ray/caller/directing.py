@@ -1,15 +1,21 @@
 """The run interface for a plan that runs in the caller's process, such as a batch."""
 
+from __future__ import annotations
+
 import asyncio
 from collections.abc import Callable, Iterable, Iterator
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from swarms_ray.engine.plan import Outcome, Plan, Task
 from swarms_ray.engine.protocol import Ask, Halt
 from swarms_ray.engine.stops import raise_if_stopped
 from swarms_ray.engine.transcript import Attempt
 from swarms_ray.errors import ConfigError, RunPaused, RunStopped, SwarmError
-from swarms_ray.messaging.link import Peer
+from swarms_ray.messaging.link import Peer, Request
+
+if TYPE_CHECKING:
+    from swarms_ray.caller.bindings import Bindings
+    from swarms_ray.caller.service import CallerService
 
 T = TypeVar("T")
 
@@ -27,18 +33,32 @@ def checked_concurrency(concurrency: object) -> int:
 class RemoteRun:
     """Lives on the runtime's loop. If its coordinator dies, the plan is run again from the top."""
 
-    def __init__(self, run_id: str, scope: str, coordinator: Peer) -> None:
-        self.run_id = run_id
+    def __init__(self, service: CallerService, scope: str, coordinator: Peer) -> None:
+        self.run_id = service.run_id
         self.scope = scope
+        self.executor = service.executor
+        self._service = service
         self._coordinator = coordinator
 
-    async def ask(self, key: str, member: Plan, task: Task) -> Outcome:
-        return await self._coordinator.call(Ask(key, member, task))
+    async def ask(
+        self, key: str, member: Plan, task: Task, bindings: Bindings | None = None
+    ) -> Outcome:
+        """`bindings` is the fork that `member` was planned with, if it was planned with one."""
+        if bindings is None:
+            return await self._coordinator.call(Ask(key, member, task))
+        service = self._service.for_fork(bindings)
+        return await self._coordinator.call(
+            Ask(key, member, task, True), service.handle, service.on_note
+        )
+
+    async def call(self, request: Request[T]) -> T:
+        """Send the coordinator's side of this plan a request of another kind."""
+        return await self._coordinator.call(request)
 
     async def ask_each(
         self,
         items: Iterable[T],
-        to_ask: Callable[[T], tuple[str, Plan, Task]],
+        to_ask: Callable[[T], tuple[str, Plan, Task] | tuple[str, Plan, Task, Bindings]],
         on_attempt: Callable[[T, Attempt], None],
         at_once: int,
     ) -> None:

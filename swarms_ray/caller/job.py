@@ -20,7 +20,7 @@ from swarms_ray.caller.runtime import RUNTIME
 from swarms_ray.caller.service import CallerService
 from swarms_ray.caller.variables import storable
 from swarms_ray.engine.plan import Outcome, Plan, Task
-from swarms_ray.engine.protocol import Listening, StartRun, ToolSaved
+from swarms_ray.engine.protocol import Listening, StartRun
 from swarms_ray.errors import ConfigError, PeerLost, RunCancelled, SwarmError
 from swarms_ray.events import BaseEvent, Event, RunFinished
 from swarms_ray.fingerprint import digest, fingerprint, interned
@@ -149,22 +149,20 @@ class Job(Generic[T]):
 
     async def _drive(self, executor: Executor, deliver: Callable[[_Delivery], None]) -> Outcome:
         """On the runtime's loop. If the coordinator dies, another resumes the run."""
-        service = CallerService(self.run_id, self.bindings, executor)
         repeats = RepeatFilter() if self._request.listening else None
 
-        def on_note(note: Event | ToolSaved) -> None:
-            if isinstance(note, ToolSaved):
-                service.tools.on_saved(note)
-            elif repeats and repeats.is_new(note):
-                deliver(note)
+        def on_event(event: Event) -> None:
+            if repeats and repeats.is_new(event):
+                deliver(event)
 
+        service = CallerService(self.run_id, self.bindings, executor, on_event)
         losses = 0
         try:
             while True:
                 link = RUNTIME.coordinator()
                 await RUNTIME.limits.hold(RUNTIME.backend().network)
                 try:
-                    return await link.call(self._request, service.handle, on_note)
+                    return await link.call(self._request, service.handle, service.on_note)
                 except PeerLost:
                     if link.hung_up:
                         raise RunCancelled("The runtime was shut down.") from None
@@ -174,7 +172,7 @@ class Job(Generic[T]):
                 for reset in repeats.play_again() if repeats else ():
                     deliver(reset)
         finally:
-            service.tools.close()
+            service.close()
 
     def _hear(self, event: Event) -> Event:
         for listener in self.bindings.listeners:

@@ -27,6 +27,7 @@ from swarms_ray.errors import (
     OutputGuardrailTripwireTriggered,
     SwarmError,
 )
+from swarms_ray.events import Event
 from swarms_ray.messaging.link import Peer
 from swarms_ray.models.call import ModelCall
 from swarms_ray.text import encodable
@@ -37,11 +38,31 @@ from swarms_ray.tools.toolbox import toolbox_of
 
 
 class CallerService:
-    def __init__(self, run_id: str, bindings: Bindings, executor: Executor) -> None:
-        self.tools = ToolRunner(bindings, executor)
-        self._run_id = run_id
+    def __init__(
+        self, run_id: str, bindings: Bindings, executor: Executor, on_event: Callable[[Event], None]
+    ) -> None:
+        self.run_id = run_id
+        self.executor = executor
         self._bindings = bindings
-        self._executor = executor
+        self._on_event = on_event
+        self._tools = ToolRunner(bindings, executor)
+        self._forks: dict[Bindings, CallerService] = {}
+
+    def for_fork(self, fork: Bindings) -> "CallerService":
+        if fork not in self._forks:
+            self._forks[fork] = CallerService(self.run_id, fork, self.executor, self._on_event)
+        return self._forks[fork]
+
+    def on_note(self, note: Event | protocol.ToolSaved) -> None:
+        if isinstance(note, protocol.ToolSaved):
+            self._tools.on_saved(note)
+        else:
+            self._on_event(note)
+
+    def close(self) -> None:
+        self._tools.close()
+        for fork in self._forks.values():
+            fork.close()
 
     async def handle(self, request: Any, coordinator: Peer) -> Any:
         try:
@@ -56,17 +77,17 @@ class CallerService:
         bindings = self._bindings
         match request:
             case protocol.RunTool():
-                return await self.tools.run(request, coordinator)
+                return await self._tools.run(request, coordinator)
             case protocol.EndRound(agent_ref, outcomes):
                 return await self._next_agent(agent_ref, outcomes)
             case protocol.DescribeAgent(agent_ref):
                 return await self._describe(bindings.agents[agent_ref])
             case protocol.NeedsApproval(call):
-                return await self.tools.needs_approval(call)
+                return await self._tools.needs_approval(call)
             case protocol.FinishDelegation(call, answer):
-                return await self.tools.finish_delegation(call, answer)
+                return await self._tools.finish_delegation(call, answer)
             case protocol.FilterHistory(call, messages):
-                handoff = self.tools.tool_for(call)
+                handoff = self._tools.tool_for(call)
                 assert isinstance(handoff, Handoff) and handoff.input_filter
                 return checked_messages(await self._call(handoff.input_filter, messages))
             case protocol.ValidateOutput(agent_ref, candidate):
@@ -91,26 +112,24 @@ class CallerService:
             case protocol.CallFunction(ref, task):
                 return _plain_text(await self._call(bindings.functions[ref], task))
             case protocol.Direct(director, scope, task):
-                return await bindings.directors[director](
-                    RemoteRun(self._run_id, scope, coordinator), task
-                )
+                return await bindings.directors[director](RemoteRun(self, scope, coordinator), task)
             case ModelCall():
                 return await injected_client.complete(
-                    bindings.client, request, coordinator.notify, self._executor
+                    bindings.client, request, coordinator.notify, self.executor
                 )
         raise TypeError(f"A caller cannot answer {type(request).__name__}.")
 
     async def _call(self, function: Callable[..., Any], *values: Any) -> Any:
-        return await self._executor.call(partial(function, *values))
+        return await self.executor.call(partial(function, *values))
 
     async def _next_agent(
         self, agent_ref: int, outcomes: list[tuple[protocol.ToolCall, protocol.ToolOutcome]]
     ) -> protocol.NextAgent:
-        handoff = await self.tools.end_round(outcomes)
+        handoff = await self._tools.end_round(outcomes)
         if handoff is None:
             return protocol.NextAgent(await self._describe(self._bindings.agents[agent_ref]))
         call, target = handoff
-        has_filter = getattr(self.tools.tool_for(call), "input_filter", None) is not None
+        has_filter = getattr(self._tools.tool_for(call), "input_filter", None) is not None
         return protocol.NextAgent(await self._describe(target), call if has_filter else None)
 
     async def _describe(self, agent: AgentSettings) -> AgentSpec:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import time
 from contextlib import nullcontext
+from dataclasses import replace
 from typing import TYPE_CHECKING, ClassVar
 
 from swarms_ray import events
@@ -73,6 +74,8 @@ class DirectedPlan(Plan, frozen=True, kw_only=True, cache_hash=True):
                     raise RunCancelled("The run was stopped before this part of it began.")
                 place = run.place(request.key)
                 place.finished = []
+                if request.has_own_bindings:
+                    place.context = replace(run.context, caller=caller)
                 return await place.play(request.member, request.task)
 
         return await run.context.caller.call(Direct(self.director, run.scope, task), on_call=serve)

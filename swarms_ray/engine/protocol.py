@@ -39,11 +39,15 @@ class StartRun(Request[Outcome]):
 
 
 class Ask(Request[Outcome]):
-    """Sent within `Direct`, by a plan that runs in the caller's process."""
+    """Sent within `Direct`, by a plan that runs in the caller's process.
+
+    With `has_own_bindings`, what the member needs of the caller is asked within this call.
+    """
 
     key: str
     member: Plan
     task: Task
+    has_own_bindings: bool = False
 
 
 class Halt(Request[None]):
