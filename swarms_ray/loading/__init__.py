@@ -1,0 +1,1 @@
+"""Builds structures from swarm files and import paths."""

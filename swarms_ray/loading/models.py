@@ -1,0 +1,121 @@
+"""A swarm file's `models` and `defaults`, and the keys that it names by their variables."""
+
+import os
+from typing import Any
+
+from swarms_ray.agents.settings import ModelAccess
+from swarms_ray.errors import ConfigError
+from swarms_ray.loading.places import at, items, mapping, within
+from swarms_ray.structs.agent import Agent
+from swarms_ray.structs.structure import Structure
+
+Settings = dict[str, Any]
+
+_ENDPOINT = ("llm_base_url", "llm_api_key")
+# A structure that builds its own agents has one of these for their model.
+_MODEL_FIELDS = ("model_name", "worker_model_name")
+
+
+class Secrets:
+    """Reads the variables that a file names, and remembers which they were."""
+
+    def __init__(self) -> None:
+        self.names: set[str] = set()
+
+    def read(self, name: Any, place: str) -> str:
+        with at(place):
+            # The value is never repeated: it may be the key itself, put there by mistake.
+            if not (isinstance(name, str) and name.isidentifier() and name.isupper()):
+                raise ConfigError("Expected a variable's name in capitals, such as MY_API_KEY.")
+            if not os.environ.get(name):
+                raise ConfigError(f"The variable {name} is not set.")
+        self.names.add(name)
+        return os.environ[name]
+
+    def filled(self, settings: Settings, place: str, secret: str, *plain: str) -> Settings:
+        """Replaces `KEY_env` by `KEY`. The `secret` may be given in no other way."""
+        for key in settings.keys() & {secret, f"llm_{secret}"}:
+            with at(within(place, key)):
+                raise ConfigError(f"A file must not hold a key. Use {secret}_env: VARIABLE_NAME.")
+        filled = dict(settings)
+        for key in (secret, *plain):
+            if (named := f"{key}_env") in filled:
+                filled[key] = self.read(filled.pop(named), within(place, named))
+        return filled
+
+
+class Models:
+    def __init__(self, models: Any, defaults: Any, secrets: Secrets) -> None:
+        self._secrets = secrets
+        self._named: dict[str, Settings] = {}
+        for name, given in mapping(models, "models").items():
+            place = within("models", name)
+            given = {"model": given} if isinstance(given, str) else mapping(given, place)
+            settings = {"model_name": name} | self._spelled_out(Agent, given, place)
+            with at(place):
+                Agent(**settings)
+            self._named[name] = settings
+        self.defaults = self._spelled_out(Agent, mapping(defaults, "defaults"), "defaults")
+
+    def name_of(self, model: str) -> str:
+        """The provider's name for a model that the file may have named."""
+        return str(self._named.get(model, {}).get("model_name", model))
+
+    def settings_for(self, kind: type[Structure], given: Settings, place: str) -> Settings:
+        """Its own settings come first, then those of its named model, then the defaults."""
+        own = self._spelled_out(kind, given, place)
+        model_field = _model_field(kind)
+        for key in own.keys() & {"model", "model_name"} - kind.model_fields.keys():
+            own[model_field or key] = own.pop(key)
+        defaults = self._fitted(kind, self.defaults)
+        model = (defaults | own).get(model_field or "")
+        named = self._fitted(kind, self._named.get(model, {}) if isinstance(model, str) else {})
+        settings: Settings = {}
+        for layer in defaults, named, own:
+            if "llm_base_url" in layer:
+                # A key goes only to the server that it was written beside.
+                settings.pop("llm_api_key", None)
+            settings |= layer
+        if model_field in named:
+            settings[model_field] = named[model_field]
+        if "fallback_models" in settings:
+            listed = items(settings["fallback_models"], within(place, "fallback_models"))
+            settings["fallback_models"] = [self._fallback(*each) for each in listed]
+        return settings
+
+    def _spelled_out(self, kind: type[Structure], given: Settings, place: str) -> Settings:
+        """Under the fields' own names, so that `model` overrides `model_name`."""
+        settings: Settings = {}
+        for key, value in self._secrets.filled(given, place, "api_key", "base_url").items():
+            if (field := kind.aliases.get(key, key)) in settings:
+                with at(within(place, key)):
+                    raise ConfigError(f"{field} is given twice, under two names.")
+            settings[field] = value
+        return settings
+
+    def _fallback(self, given: Any, place: str) -> Any:
+        if isinstance(given, dict):
+            return self._secrets.filled(given, place, "api_key", "base_url")
+        if not (isinstance(given, str) and (named := self._named.get(given))):
+            return given
+        kept = [key for key in (*_ENDPOINT, "price") if key in named]
+        return {"model": named["model_name"]} | {
+            key.removeprefix("llm_"): named[key] for key in kept
+        }
+
+    @staticmethod
+    def _fitted(kind: type[Structure], shared: Settings) -> Settings:
+        """A structure takes only what says how to reach a model."""
+        if issubclass(kind, Agent):
+            return shared
+        fitting = shared.keys() & ModelAccess.model_fields.keys() & kind.model_fields.keys()
+        fitted = {key: shared[key] for key in fitting}
+        if "model_name" in shared and (field := _model_field(kind)):
+            fitted[field] = shared["model_name"]
+        return fitted
+
+
+def _model_field(kind: type[Structure]) -> str | None:
+    others = [name for name in kind.model_fields if name.endswith(("model_name", "_model"))]
+    named = [kind.aliases.get("model"), *_MODEL_FIELDS, *others]
+    return next((name for name in named if name in kind.model_fields), None)

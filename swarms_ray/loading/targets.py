@@ -1,0 +1,99 @@
+"""What commands are pointed at: a swarm file, or `module:object`."""
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from swarms_ray.caller.runtime import RUNTIME
+from swarms_ray.caller.variables import storable
+from swarms_ray.errors import ConfigError
+from swarms_ray.limits.protocol import Quota
+from swarms_ray.limits.settings import Budget, Limit, quotas_of
+from swarms_ray.loading.builder import Builder
+from swarms_ray.loading.document import read_document
+from swarms_ray.loading.imports import imported, is_import_path
+from swarms_ray.loading.places import at, items, mapping, within
+from swarms_ray.structs.structure import Structure
+from swarms_ray.text import one_line
+
+
+@dataclass(frozen=True)
+class Target:
+    """`load_target(**recipe)` builds it again.
+
+    `client_variables` are the context variables that HTTP clients may set, and
+    `environment_names` are the variables from which the file takes its keys.
+    """
+
+    structure: Structure
+    recipe: dict[str, Any]
+    budget: Budget | None = None
+    limits: dict[str, Limit] = field(default_factory=dict)
+    context_variables: dict[str, Any] = field(default_factory=dict)
+    client_variables: frozenset[str] = frozenset()
+    environment_names: frozenset[str] = frozenset()
+
+    def apply_limits(self) -> None:
+        """They are in force from the first run on. Where one is set already, the stricter holds."""
+        held = RUNTIME.limits.quotas
+        RUNTIME.limits.quotas = held | {
+            model: quota & held.get(model, Quota())
+            for model, quota in quotas_of(self.limits).items()
+        }
+
+    def budget_within(self, other: Budget | None) -> Budget | None:
+        """The smaller of each amount."""
+        if not (self.budget and other):
+            return self.budget or other
+        mine, theirs = (each.model_dump(exclude_none=True) for each in (self.budget, other))
+        least = {unit: min(mine[unit], theirs[unit]) for unit in mine.keys() & theirs.keys()}
+        return Budget(**mine | theirs | least)
+
+
+def load(target: str | os.PathLike[str]) -> Structure:
+    """The agent or swarm that a swarm file describes, or that `module:object` names.
+
+    The file's limits are put in force. Its budget is for commands: in Python, give `run` one.
+    """
+    loaded = load_target(target)
+    loaded.apply_limits()
+    return loaded.structure
+
+
+def load_target(target: str | os.PathLike[str], folder: str | None = None) -> Target:
+    """A relative path or a module is looked for in `folder`, or else the current one."""
+    target, start = os.fspath(target), Path(folder or ".").absolute()
+    recipe = {"target": target, "folder": str(start)}
+    if not is_import_path(target):
+        try:
+            return _from_file(start / Path(target).expanduser(), recipe)
+        except ConfigError as error:
+            raise ConfigError(f"{one_line(target, 200)}: {error}") from None
+    found = imported(target, start)
+    if not isinstance(found, Structure):
+        raise ConfigError(f"{target} must be an Agent or a swarm, not {type(found).__name__}.")
+    return Target(found, recipe)
+
+
+def _from_file(path: Path, recipe: dict[str, Any]) -> Target:
+    if path.suffix == ".py":
+        raise ConfigError(f"Name an object in it, such as {path.stem}:swarm.")
+    document = read_document(path)
+    with at("budget"):
+        amounts = mapping(document.pop("budget", None), "budget")
+        budget = Budget(**amounts) if amounts else None
+    variables = mapping(document.pop("context_variables", None), "context_variables")
+    for name in variables.keys() - storable(variables).keys():
+        raise ConfigError(f"context_variables.{name}: It must be JSON data.")
+    opened = items(document.pop("client_variables", None), "client_variables")
+    rates = mapping(document.pop("limits", None), "limits")
+    builder = Builder(document, path.parent, path.stem)
+    limits = {}
+    for model, given in rates.items():
+        with at(place := within("limits", model)):
+            limits[builder.models.name_of(model)] = Limit(**mapping(given, place))
+    structure = builder.build()
+    client_variables = frozenset(str(name) for name, _ in opened)
+    names = frozenset(builder.secrets.names)
+    return Target(structure, recipe, budget, limits, variables, client_variables, names)
