@@ -5,6 +5,8 @@ from pathlib import Path
 
 DEFAULT_MODEL = "gpt-5.4"
 
+_OFF = ("off", "false", "no", "none", "0")
+
 
 def default_model() -> str:
     return os.environ.get("SWARMS_RAY_MODEL", "").strip() or DEFAULT_MODEL
@@ -18,8 +20,13 @@ def home() -> Path:
 def journal_location() -> str | None:
     """The journal's file or URL, or None when it is switched off."""
     chosen = os.environ.get("SWARMS_RAY_JOURNAL", "").strip()
-    if chosen.lower() in ("off", "false", "no", "none", "0"):
+    if chosen.lower() in _OFF:
         return None
     if chosen.lower() in ("", "on", "true", "yes", "1"):
         return str(home() / "journal.db")
     return chosen if "://" in chosen else str(Path(chosen).expanduser().absolute())
+
+
+def uses_sockets() -> bool:
+    """Whether actors of one node talk over loopback. If not, all messages are Ray calls."""
+    return os.environ.get("SWARMS_RAY_SOCKETS", "").strip().lower() not in _OFF

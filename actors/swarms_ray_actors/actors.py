@@ -13,6 +13,7 @@ import ray
 from swarms_ray.engine.services import start_service
 from swarms_ray.messaging.network import Address
 from swarms_ray.messaging.port import Port
+from swarms_ray.messaging.sockets import Invitation
 from swarms_ray_actors.network import RayNetwork, Site
 
 
@@ -32,6 +33,10 @@ class _Shell:
         if self._site.idle_seconds:
             self._idling = asyncio.create_task(self._end_when_idle(port, self._site.idle_seconds))
         return port
+
+    async def invite(self, link_id: str, dialer_node: str | None) -> Invitation | None:
+        port, is_near = self._port, dialer_node == ray.get_runtime_context().get_node_id()
+        return await port.invite(link_id) if is_near else None
 
     async def exchange(self, link_id: str, batch: bytes) -> bytes:
         return await self._port.exchange(link_id, batch)

@@ -7,6 +7,7 @@ from typing import Any
 import ray
 from ray import cloudpickle
 
+from swarms_ray.settings import uses_sockets
 from swarms_ray.text import describe
 from swarms_ray_actors import startup
 from swarms_ray_actors.network import RayNetwork, Site
@@ -32,7 +33,7 @@ class RayBackend:
             ray.get_runtime_context().get_node_id(),
         )
         cpus = max(1, int(ray.cluster_resources().get("CPU", 1)))
-        site = Site(cpus, self.joined, IDLE_SECONDS if self.joined else None)
+        site = Site(cpus, self.joined, IDLE_SECONDS if self.joined else None, uses_sockets())
         self.network = RayNetwork(site, owns_actors=not self.joined)
 
     def is_alive(self) -> bool:

@@ -2,6 +2,7 @@
 
 import asyncio
 import secrets
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -9,8 +10,9 @@ import ray
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from swarms_ray.fingerprint import digest
-from swarms_ray.messaging.dialer import Line
+from swarms_ray.messaging.dialer import Dialer, ExchangeLine, Line
 from swarms_ray.messaging.network import Address, Network
+from swarms_ray.messaging.sockets import SocketLine
 from swarms_ray.version import __version__
 
 # Releases never share actors, so their messages need not be compatible.
@@ -27,6 +29,7 @@ class Site(NamedTuple):
     cpus: int
     is_shared: bool
     idle_seconds: float | None
+    uses_sockets: bool
 
 
 class RayNetwork(Network):
@@ -35,9 +38,21 @@ class RayNetwork(Network):
         self._site = site
         self._owns_actors = owns_actors
 
-    async def _open(self, address: Address) -> Line:
+    async def _open(self, address: Address, dialer: Dialer) -> Line:
         actor = await asyncio.to_thread(self._find_or_start, address)
-        return _RayLine(actor, self._owns_actors)
+        link_id = secrets.token_hex(8)
+
+        async def end_calls() -> None:
+            with suppress(ray.exceptions.RayError, TimeoutError):
+                async with asyncio.timeout(_HANG_UP_SECONDS):
+                    await actor.hang_up.remote(link_id, self._owns_actors and dialer.hung_up)
+
+        node = ray.get_runtime_context().get_node_id() if self._site.uses_sockets else None
+        if invitation := await actor.invite.remote(link_id, node):
+            line = SocketLine(dialer, end_calls)
+            await line.accept(invitation)
+            return line
+        return _RayLine(dialer, actor, link_id, end_calls)
 
     def _find_or_start(self, address: Address) -> Any:
         from swarms_ray_actors.actors import ACTORS
@@ -65,19 +80,19 @@ class RayNetwork(Network):
         )
 
 
-class _RayLine:
-    def __init__(self, actor: Any, owns_actor: bool) -> None:
+class _RayLine(ExchangeLine):
+    def __init__(
+        self, dialer: Dialer, actor: Any, link_id: str, end_calls: Callable[[], Awaitable[None]]
+    ) -> None:
+        super().__init__(dialer)
         self._actor = actor
-        self._owns_actor = owns_actor
-        self._id = secrets.token_hex(8)
-        self._exchange = actor.exchange
-        self._held = actor.hold.remote(self._id)
-        self._watched = actor.watch.remote(self._id, [self._held])
-
-    def exchange(self, batch: bytes) -> asyncio.Future[bytes]:
-        return asyncio.wrap_future(self._exchange.remote(self._id, batch).future())
+        self._id = link_id
+        self._end_calls = end_calls
+        self._held = actor.hold.remote(link_id)
+        self._watched = actor.watch.remote(link_id, [self._held])
 
     async def hang_up(self) -> None:
-        with suppress(ray.exceptions.RayError, TimeoutError):
-            async with asyncio.timeout(_HANG_UP_SECONDS):
-                await self._actor.hang_up.remote(self._id, self._owns_actor)
+        await self._end_calls()
+
+    def _exchange(self, batch: bytes) -> asyncio.Future[bytes]:
+        return asyncio.wrap_future(self._actor.exchange.remote(self._id, batch).future())

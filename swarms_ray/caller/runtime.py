@@ -67,7 +67,7 @@ class Runtime:
         if self._loop is None:
             with self._lock:
                 if self._loop is None:
-                    self._loop, self._pid = start_loop("swarms-ray"), os.getpid()
+                    self._loop, self._pid = start_loop("swarms-ray", fast=True), os.getpid()
         if self._pid != os.getpid():
             coroutine.close()
             raise RuntimeFault("Ray cannot be used in a forked process. Use threads, or `spawn`.")

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
@@ -11,9 +12,14 @@ from queue import Empty, SimpleQueue
 _IDLE_SECONDS = 30
 
 
-def start_loop(name: str) -> asyncio.AbstractEventLoop:
-    """An event loop that runs in a thread of its own until it is stopped."""
-    loop = asyncio.new_event_loop()
+def start_loop(name: str, *, fast: bool = False) -> asyncio.AbstractEventLoop:
+    """An event loop in a thread of its own. Users' code gets the standard one, not a `fast` one."""
+    if fast and sys.platform != "win32":
+        import uvloop
+
+        loop: asyncio.AbstractEventLoop = uvloop.new_event_loop()
+    else:
+        loop = asyncio.new_event_loop()
 
     def run() -> None:
         loop.run_forever()

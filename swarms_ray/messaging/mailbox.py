@@ -1,17 +1,26 @@
-"""Gathers the frames bound for one peer, so that many travel in one Ray call."""
+"""Gathers the frames bound for one peer, so that many travel as one batch."""
 
 import asyncio
 import pickle
 from collections.abc import Callable, Iterator
+from enum import Enum
 from typing import Any
 
 Frame = tuple[Any, ...]
 
-# A Ray call costs about as much CPU as twenty frames. So a link with many open calls leaves a gap
-# between batches, in proportion to their number. A quiet link never waits.
-_GAP_PER_OPEN_CALL = 0.0004
-_LONGEST_GAP = 0.025
 _OPEN_CALLS_WITHOUT_GAP = 4
+_TIMER_RESOLUTION = 0.001
+
+
+class Pacing(Enum):
+    """The gap that a busy link leaves between batches: seconds for each open call, and at most.
+
+    A Ray call costs about as much CPU as twenty frames, and a socket write about as much as one.
+    A quiet link never waits.
+    """
+
+    REMOTE_CALLS = 0.0004, 0.025
+    SOCKET = 0.00005, 0.004
 
 
 class Mailbox:
@@ -22,6 +31,7 @@ class Mailbox:
 
     def __init__(self, on_due: Callable[[], None], open_calls: Callable[[], int]) -> None:
         self.frames: list[Frame] = []
+        self.pacing = Pacing.REMOTE_CALLS
         self._on_due = on_due
         self._open_calls = open_calls
         self._loop = asyncio.get_running_loop()
@@ -41,9 +51,10 @@ class Mailbox:
         if self._scheduled:
             return
         self._scheduled = True
-        gap = min(_LONGEST_GAP, (self._open_calls() - _OPEN_CALLS_WITHOUT_GAP) * _GAP_PER_OPEN_CALL)
+        per_call, longest = self.pacing.value
+        gap = min(longest, (self._open_calls() - _OPEN_CALLS_WITHOUT_GAP) * per_call)
         wait = self._last_sent_at + gap - self._loop.time()
-        if wait > 0:
+        if wait > _TIMER_RESOLUTION:
             self._loop.call_later(wait, self._due)
         else:
             self._loop.call_soon(self._due)

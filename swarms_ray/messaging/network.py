@@ -45,10 +45,10 @@ class Network(ABC):
         links, self._links = self._links.values(), {}
         await asyncio.gather(*(link.hang_up() for link in links), return_exceptions=True)
 
-    async def _reopen(self, address: Address) -> Line:
+    async def _reopen(self, address: Address, dialer: Dialer) -> Line:
         # For a moment, the name of an actor that has died still leads to it.
         await asyncio.sleep(_SECONDS_BEFORE_REOPENING)
-        return await self._open(address)
+        return await self._open(address, dialer)
 
     @abstractmethod
-    async def _open(self, address: Address) -> Line: ...
+    async def _open(self, address: Address, dialer: Dialer) -> Line: ...

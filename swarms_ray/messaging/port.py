@@ -3,10 +3,13 @@
 import asyncio
 import time
 from collections import deque
+from collections.abc import Awaitable, Callable
 from typing import Any, Protocol
 
 from swarms_ray.errors import PeerLost
 from swarms_ray.messaging.link import Handler, Link, Peer
+from swarms_ray.messaging.mailbox import Pacing
+from swarms_ray.messaging.sockets import BatchSocket, Invitation, invite
 
 # Each parked exchange is a chance to reply without being polled. A few are enough.
 _MOST_PARKED = 4
@@ -24,6 +27,20 @@ class _Accepted(Link):
     def __init__(self, handler: Handler) -> None:
         super().__init__(handler)
         self.ended = asyncio.Event()
+
+    async def end(self) -> None:
+        await asyncio.gather(*self.close("The requester is gone."), return_exceptions=True)
+        self.ended.set()
+
+
+class _OverExchanges(_Accepted):
+    """Holds each exchange until there is something to say, whichever request that answers.
+
+    So a reply never waits for a slower one that arrived in the same batch.
+    """
+
+    def __init__(self, handler: Handler) -> None:
+        super().__init__(handler)
         self._parked: deque[asyncio.Future[bytes]] = deque()
 
     def exchange(self, batch: bytes) -> asyncio.Future[bytes]:
@@ -37,30 +54,50 @@ class _Accepted(Link):
         return reply
 
     async def end(self) -> None:
-        await asyncio.gather(*self.close("The requester is gone."), return_exceptions=True)
+        await super().end()
         while self._parked:
             self._parked.popleft().set_exception(PeerLost("The link was closed."))
-        self.ended.set()
 
     def _flush(self) -> None:
         if self._parked and self._mailbox.frames:
             self._parked.popleft().set_result(self._pack())
 
 
+class _OverSocket(_Accepted):
+    def __init__(self, handler: Handler, on_lost: Callable[[], None]) -> None:
+        super().__init__(handler)
+        self.socket = BatchSocket(self._deliver, on_lost)
+        self._mailbox.pacing = Pacing.SOCKET
+
+    def _deliver(self, batch: bytes) -> None:
+        if not self.closed:
+            self._receive(batch)
+
+    def _flush(self) -> None:
+        if self._mailbox.frames:
+            self.socket.send(self._pack())
+
+
 class Port:
-    """Holds each exchange until there is something to say, whichever request that answers.
-
-    So a reply never waits for a slower one that arrived in the same batch.
-    """
-
     def __init__(self, service: Service) -> None:
         self.service = service
         # An ended link stays as None, so that a late batch cannot revive it.
         self._links: dict[str, _Accepted | None] = {}
+        self._ending: set[asyncio.Task[None]] = set()
         self._last_active = time.monotonic()
 
-    async def exchange(self, link_id: str, batch: bytes) -> bytes:
+    async def invite(self, link_id: str) -> Invitation:
+        """Offer a dialer on this node a socket, in place of exchanges."""
         self._last_active = time.monotonic()
+
+        def on_lost() -> None:
+            self._ending.add(ending := asyncio.create_task(self.end(link_id)))
+            ending.add_done_callback(self._ending.discard)
+
+        link = self._links[link_id] = _OverSocket(self._handle, on_lost)
+        return await invite(link.socket)
+
+    async def exchange(self, link_id: str, batch: bytes) -> bytes:
         return await asyncio.shield(self._link(link_id).exchange(batch))
 
     async def wait_until_ended(self, link_id: str) -> None:
@@ -76,9 +113,13 @@ class Port:
             self._last_active = time.monotonic()
         return time.monotonic() - self._last_active
 
-    def _link(self, link_id: str) -> _Accepted:
+    def _handle(self, request: Any, peer: Peer) -> Awaitable[Any]:
+        self._last_active = time.monotonic()
+        return self.service.handle(request, peer)
+
+    def _link(self, link_id: str) -> _OverExchanges:
         if link_id not in self._links:
-            self._links[link_id] = _Accepted(self.service.handle)
-        if (link := self._links[link_id]) is None:
+            self._links[link_id] = _OverExchanges(self._handle)
+        if not isinstance(link := self._links[link_id], _OverExchanges):
             raise PeerLost("The link was closed.")
         return link

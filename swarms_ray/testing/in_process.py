@@ -9,7 +9,7 @@ from typing import Any
 
 from swarms_ray.caller.runtime import RUNTIME
 from swarms_ray.engine.services import start_service
-from swarms_ray.messaging.dialer import Line
+from swarms_ray.messaging.dialer import Dialer, ExchangeLine, Line
 from swarms_ray.messaging.network import Address, Network
 from swarms_ray.messaging.port import Port
 from swarms_ray.tools.function import remote_parts
@@ -53,18 +53,19 @@ class _LocalNetwork(Network):
         super().__init__(cpus=1, is_shared=False)
         self._ports = ports
 
-    async def _open(self, address: Address) -> Line:
+    async def _open(self, address: Address, dialer: Dialer) -> Line:
         if address not in self._ports:
             self._ports[address] = Port(start_service(address, self))
-        return _LocalLine(self._ports[address])
+        return _LocalLine(dialer, self._ports[address])
 
 
-class _LocalLine:
-    def __init__(self, port: Port) -> None:
+class _LocalLine(ExchangeLine):
+    def __init__(self, dialer: Dialer, port: Port) -> None:
+        super().__init__(dialer)
         self._port = port
         self._id = secrets.token_hex(8)
 
-    def exchange(self, batch: bytes) -> asyncio.Future[bytes]:
+    def _exchange(self, batch: bytes) -> asyncio.Future[bytes]:
         return asyncio.ensure_future(self._port.exchange(self._id, batch))
 
     async def hang_up(self) -> None:
