@@ -46,3 +46,6 @@ from .tools.mcp import MCPServer as MCPServer
 from .tools.result import Result as Result
 from .usage import Usage as Usage
 from .version import __version__ as __version__
+from .evals.evaluation import aevaluate as aevaluate
+from .evals.cases import Case as Case
+from . import tracing as tracing

@@ -58,7 +58,10 @@ class Reset(BaseEvent):
 class Retry(BaseEvent):
     type: Literal["retry"] = "retry"
     error: str
+    error_type: str = ""
     wait_seconds: float
+    # What the unusable reply cost, if there was one.
+    usage: _Usage = NO_USAGE
 
 
 class ModelFinished(BaseEvent):
@@ -83,6 +86,7 @@ class ToolFinished(BaseEvent):
     call_id: str
     result: str
     failed: bool = False
+    replayed: bool = False
 
 
 class HandedOff(BaseEvent):
@@ -107,6 +111,15 @@ class AgentFinished(BaseEvent):
 class AgentFailed(BaseEvent):
     type: Literal["agent_failed"] = "agent_failed"
     error: str
+    error_type: str = ""
+
+
+class Note(BaseEvent):
+    """What a user's own plan reports with `run.emit`."""
+
+    type: Literal["note"] = "note"
+    text: str
+    data: dict[str, Any] = {}
 
 
 class RunFinished(BaseEvent):
@@ -132,5 +145,6 @@ Event = (
     | ApprovalNeeded
     | AgentFinished
     | AgentFailed
+    | Note
     | RunFinished
 )

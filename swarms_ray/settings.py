@@ -30,3 +30,9 @@ def journal_location() -> str | None:
 def uses_sockets() -> bool:
     """Whether actors of one node talk over loopback. If not, all messages are Ray calls."""
     return os.environ.get("SWARMS_RAY_SOCKETS", "").strip().lower() not in _OFF
+
+
+def pin_journal() -> None:
+    """Keep a relative setting pointing where it does now, before the current folder changes."""
+    os.environ["SWARMS_RAY_JOURNAL"] = journal_location() or "off"
+    os.environ["SWARMS_RAY_HOME"] = str(home())

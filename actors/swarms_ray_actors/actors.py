@@ -4,8 +4,8 @@ import asyncio
 import gc
 import os
 import sys
+import time
 from contextlib import suppress
-from functools import cached_property
 from typing import Any
 
 import ray
@@ -16,27 +16,24 @@ from swarms_ray.messaging.port import Port
 from swarms_ray.messaging.sockets import Invitation
 from swarms_ray_actors.network import RayNetwork, Site
 
+# On a cluster, actors wait this long for the next caller. A spare holds a CPU, so it goes sooner.
+_IDLE_SECONDS, _SPARE_IDLE_SECONDS = 300, 30
+
 
 class _Shell:
     def __init__(self, address: Address, site: Site) -> None:
-        self._address = address
-        self._site = site
-
-    @cached_property
-    def _port(self) -> Port:
-        """Made on first use, because services need the actor's event loop."""
         _allow_many_connections()
-        port = Port(start_service(self._address, RayNetwork(self._site)))
+        self._port = Port(start_service(address, RayNetwork(site)))
         # Imports are most of the heap and never garbage, and messages make few cycles.
         gc.freeze()
         gc.set_threshold(20_000, 20, 20)
-        if self._site.idle_seconds:
-            self._idling = asyncio.create_task(self._end_when_idle(port, self._site.idle_seconds))
-        return port
+        if site.is_cluster or address.place == "spare":
+            seconds = _SPARE_IDLE_SECONDS if address.place == "spare" else _IDLE_SECONDS
+            self._idling = asyncio.create_task(self._end_when_idle(seconds))
 
     async def invite(self, link_id: str, dialer_node: str | None) -> Invitation | None:
-        port, is_near = self._port, dialer_node == ray.get_runtime_context().get_node_id()
-        return await port.invite(link_id) if is_near else None
+        is_near = dialer_node == ray.get_runtime_context().get_node_id()
+        return await self._port.invite(link_id) if is_near else None
 
     async def exchange(self, link_id: str, batch: bytes) -> bytes:
         return await self._port.exchange(link_id, batch)
@@ -55,13 +52,19 @@ class _Shell:
         if close_service:
             await self._port.service.close()
 
-    async def pid(self) -> int:
-        return os.getpid()
+    async def report(self) -> dict[str, Any]:
+        return {
+            "node": ray.get_runtime_context().get_node_id(),
+            "pid": os.getpid(),
+            "cpu_seconds": time.process_time(),
+            "open_calls": self._port.open_calls(),
+            **self._port.service.report(),
+        }
 
-    async def _end_when_idle(self, port: Port, seconds: float) -> None:
-        while (idle := port.idle_seconds()) < seconds:
-            await asyncio.sleep(min(1.0, seconds - idle))
-        await port.service.close()
+    async def _end_when_idle(self, seconds: float) -> None:
+        while self._port.idle_seconds() < seconds:
+            await asyncio.sleep(1)
+        await self._port.service.close()
         ray.kill(ray.get_runtime_context().current_actor)
 
 

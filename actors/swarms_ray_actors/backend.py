@@ -1,6 +1,5 @@
 """Ray as the place where a caller's actors live."""
 
-import os
 from collections.abc import Callable
 from typing import Any
 
@@ -9,39 +8,31 @@ from ray import cloudpickle
 
 from swarms_ray.settings import uses_sockets
 from swarms_ray.text import describe
+from swarms_ray.warm.record import WarmRecord
 from swarms_ray_actors import startup
-from swarms_ray_actors.network import RayNetwork, Site
+from swarms_ray_actors.network import RayNetwork, Site, warm_site
 from swarms_ray_actors.remote_tools import call_remote
-
-# On a Ray that outlives us, shared actors wait this long for the next caller.
-IDLE_SECONDS = 300.0
 
 
 class RayBackend:
     """Uses the user's own `ray.init`, else joins an address, else starts a local Ray."""
 
-    def __init__(self, address: str | None) -> None:
-        address = address or os.environ.get("RAY_ADDRESS") or "local"
+    def __init__(self, address: str | None, warm: WarmRecord | None) -> None:
         self._connected_by_us = not ray.is_initialized()
-        self.joined = not self._connected_by_us or address != "local"
-        if not self.joined:
+        is_ours = self._connected_by_us and address is None and warm is None
+        if is_ours:
             startup.start_local()
         elif self._connected_by_us:
-            startup.join(address)
-        self._worker = (
-            ray.get_runtime_context().get_worker_id(),
-            ray.get_runtime_context().get_node_id(),
-        )
+            startup.join(warm.ray_address if warm else address or "", on_this_machine=bool(warm))
+        self.joined = not (is_ours or warm)
+        self._worker = _this_worker()
         cpus = max(1, int(ray.cluster_resources().get("CPU", 1)))
-        site = Site(cpus, self.joined, IDLE_SECONDS if self.joined else None, uses_sockets())
-        self.network = RayNetwork(site, owns_actors=not self.joined)
+        site = warm_site(cpus) if warm else Site(cpus, self.joined, self.joined, uses_sockets())
+        self.network = RayNetwork(site, owns_actors=is_ours)
 
     def is_alive(self) -> bool:
         """False once the user has shut Ray down, whether or not they have started another."""
-        if not ray.is_initialized():
-            return False
-        context = ray.get_runtime_context()
-        return (context.get_worker_id(), context.get_node_id()) == self._worker
+        return ray.is_initialized() and _this_worker() == self._worker
 
     call_remote = staticmethod(call_remote)
 
@@ -49,7 +40,7 @@ class RayBackend:
         if self.is_alive():
             await self.network.close()
             if self._connected_by_us:
-                ray.shutdown(wait_for_processes=True)
+                startup.stop()
 
     @staticmethod
     def why_unsendable(function: Callable[..., Any]) -> str | None:
@@ -58,3 +49,8 @@ class RayBackend:
         except Exception as error:
             return describe(error)
         return None
+
+
+def _this_worker() -> tuple[str, str]:
+    context = ray.get_runtime_context()
+    return context.get_worker_id(), context.get_node_id()

@@ -7,77 +7,113 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 import ray
-from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
+from swarms_ray.errors import RuntimeFault
 from swarms_ray.fingerprint import digest
 from swarms_ray.messaging.dialer import Dialer, ExchangeLine, Line
 from swarms_ray.messaging.network import Address, Network
-from swarms_ray.messaging.sockets import SocketLine
+from swarms_ray.messaging.sockets import Invitation, SocketLine
+from swarms_ray.settings import uses_sockets
 from swarms_ray.version import __version__
 
 # Releases never share actors, so their messages need not be compatible.
 NAMESPACE = f"swarms-ray-{__version__}"
+START_SECONDS = 120.0
 
 # A link keeps a few calls parked, and that is all that this has to allow for.
 _MOST_PARKED_CALLS = 10_000
 _HANG_UP_SECONDS = 5
+_ON_THE_HEAD_NODE = {"node:__internal_head__": 0.0001}
 
 
 class Site(NamedTuple):
-    """What every actor must know of its runtime. Without `idle_seconds`, actors end with Ray."""
+    """What every actor must know of its runtime.
+
+    A cluster outlives our programs and may grow: there, idle actors end and spares ask for CPUs.
+    """
 
     cpus: int
     is_shared: bool
-    idle_seconds: float | None
+    is_cluster: bool
     uses_sockets: bool
+
+
+def warm_site(cpus: int) -> Site:
+    return Site(cpus, is_shared=True, is_cluster=False, uses_sockets=uses_sockets())
 
 
 class RayNetwork(Network):
     def __init__(self, site: Site, *, owns_actors: bool = False) -> None:
-        super().__init__(site.cpus, site.is_shared)
+        super().__init__(site.cpus, site.is_shared, is_elastic=site.is_cluster)
         self._site = site
         self._owns_actors = owns_actors
+        self._node = ray.get_runtime_context().get_node_id()
+
+    async def introduce(self, address: Address) -> Invitation:
+        """A socket to an actor of this node, for a process that has not joined Ray."""
+        _, invitation = await self._greet(address, secrets.token_hex(8), self._node)
+        assert invitation
+        return invitation
 
     async def _open(self, address: Address, dialer: Dialer) -> Line:
-        actor = await asyncio.to_thread(self._find_or_start, address)
         link_id = secrets.token_hex(8)
+        actor, invitation = await self._greet(
+            address, link_id, self._node if self._site.uses_sockets else None
+        )
 
         async def end_calls() -> None:
             with suppress(ray.exceptions.RayError, TimeoutError):
                 async with asyncio.timeout(_HANG_UP_SECONDS):
                     await actor.hang_up.remote(link_id, self._owns_actors and dialer.hung_up)
 
-        node = ray.get_runtime_context().get_node_id() if self._site.uses_sockets else None
-        if invitation := await actor.invite.remote(link_id, node):
-            line = SocketLine(dialer, end_calls)
-            await line.accept(invitation)
-            return line
+        if invitation:
+            return await SocketLine.open(dialer, invitation, end_calls)
         return _RayLine(dialer, actor, link_id, end_calls)
+
+    async def _greet(
+        self, address: Address, link_id: str, node: str | None
+    ) -> tuple[Any, Invitation | None]:
+        actor = await asyncio.to_thread(self._find_or_start, address)
+        # Nothing waits for a spare, and an engine may be downloading its model.
+        patient = address.place == "spare" or address.role == "engine"
+        try:
+            async with asyncio.timeout(None if patient else START_SECONDS):
+                return actor, await actor.invite.remote(link_id, node)
+        except TimeoutError:
+            raise RuntimeFault(
+                f"Ray has not started the actor {_name(address)} in {START_SECONDS:g} s. "
+                "`ray status` shows what it is waiting for."
+            ) from None
 
     def _find_or_start(self, address: Address) -> Any:
         from swarms_ray_actors.actors import ACTORS
 
-        name = f"{address.role}-{address.slot}"
-        placement: Any = "SPREAD"
-        if address.role in ("coordinator", "engine"):
-            # These open files of the caller's: the journal, and a model's weights.
-            node = ray.get_runtime_context().get_node_id()
-            name = f"{address.role}-{digest(node, address.slot)[:8]}"
-            placement = NodeAffinitySchedulingStrategy(node, soft=False)
+        # Actors that mostly wait hold no CPU, so they fit on any cluster and leave it to tools.
+        holds_cpu = self._site.is_cluster and address.place == "spare"
         return (
             ACTORS[address.role]
             .options(
-                name=name,
+                name=_name(address),
                 namespace=NAMESPACE,
                 lifetime="detached",
                 get_if_exists=True,
-                num_cpus=0,
-                scheduling_strategy=placement,
+                num_cpus=1 if holds_cpu else 0,
+                resources=_ON_THE_HEAD_NODE if address.place == "head" else None,
+                scheduling_strategy="DEFAULT" if holds_cpu else "SPREAD",
                 max_concurrency=_MOST_PARKED_CALLS,
                 enable_task_events=False,
             )
             .remote(address, self._site)
         )
+
+
+def _name(address: Address) -> str:
+    slot = address.slot if isinstance(address.slot, int) else digest(address.slot)[:8]
+    return (
+        f"{address.role}-{slot}"
+        if address.place == "any"
+        else f"{address.role}-{address.place}-{slot}"
+    )
 
 
 class _RayLine(ExchangeLine):

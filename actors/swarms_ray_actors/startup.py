@@ -58,13 +58,23 @@ def start_local() -> None:
         )
 
 
-def join(address: str) -> None:
+def join(address: str, *, on_this_machine: bool) -> None:
     if address.startswith("ray://"):
         raise RuntimeFault("Ray Client (ray://) is not supported. Submit the program as a Ray job.")
     try:
-        _init(address)
+        with _replaced(
+            ray_constants,
+            "ENABLE_RAY_CLUSTER",
+            ray_constants.ENABLE_RAY_CLUSTER and not on_this_machine,
+        ):
+            _init(address)
     except Exception as error:
         raise RuntimeFault(f"Cannot join the Ray at {address}. {describe(error)}") from None
+
+
+def stop() -> None:
+    """Leave Ray. If we started it, return only when all its processes have ended."""
+    ray.shutdown(wait_for_processes=True)
 
 
 def _ensure_token() -> None:

@@ -30,14 +30,14 @@ def find_agent(
     agent_id: str, starting_from: Iterable[Any], *, edits_allowed: bool
 ) -> AgentSettings | None:
     """With `edits_allowed`, an agent whose instructions have changed is known by its name."""
-    agents = list(_reachable(starting_from))
+    agents = list(reachable(starting_from))
     if exact := [agent for agent in agents if stable_id(agent) == agent_id]:
         return exact[0]
     namesakes = [agent for agent in agents if agent.agent_name == name_in(agent_id)]
     return namesakes[0] if edits_allowed and len(namesakes) == 1 else None
 
 
-def _reachable(roots: Iterable[Any]) -> Iterator[AgentSettings]:
+def reachable(roots: Iterable[Any]) -> Iterator[AgentSettings]:
     """Follows handoffs, and the names that tool functions use. It calls none of them."""
     queue = list(roots)
     seen = {id(root) for root in queue}

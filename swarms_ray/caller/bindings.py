@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Awaitable, Callable, Collection, Sequence
 from math import inf
 from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
@@ -85,8 +86,7 @@ class Bindings:
             raise ConfigError(
                 f"Expected an Agent, a swarm or a function, not {type(member).__name__}."
             )
-        self.functions.append(member)
-        return FunctionPlan(name=function_name(member), ref=len(self.functions) - 1)
+        return FunctionPlan(name=function_name(member), ref=_numbered(member, self.functions))
 
     def spec_of(self, agent: AgentSettings) -> AgentSpec:
         """The agent as it is now. The agents that it declares are checked too, once."""
@@ -113,8 +113,7 @@ class Bindings:
     def ref_of(self, agent: AgentSettings) -> int:
         ref = self._refs.get(id(agent))
         if ref is None:
-            ref = self._refs[id(agent)] = len(self.agents)
-            self.agents.append(agent)
+            ref = self._refs[id(agent)] = _numbered(agent, self.agents)
             if agent.streaming_callback:
                 self.listeners.append(TextCallback(agent.streaming_callback, ref))
             if agent.streaming_on or agent.print_on:
@@ -152,8 +151,7 @@ class Bindings:
         return route
 
     def add_director(self, director: Director) -> int:
-        self.directors.append(director)
-        return len(self.directors) - 1
+        return _numbered(director, self.directors)
 
     def log_events(self) -> None:
         from swarms_ray.display.log import EventLog
@@ -172,9 +170,9 @@ class Bindings:
 
     def stand_in_for(self, error: BaseException) -> FunctionFailed:
         """An exception of the user's may not pickle, so it waits here while this one travels."""
-        self._raised.append(error.original if isinstance(error, Escaped) else error)
-        failure = FunctionFailed(describe(self._raised[-1]))
-        failure.token = len(self._raised) - 1
+        original = error.original if isinstance(error, Escaped) else error
+        failure = FunctionFailed(describe(original))
+        failure.token = _numbered(original, self._raised)
         return failure
 
     def original_of(self, error: SwarmError) -> BaseException:
@@ -201,3 +199,13 @@ class Bindings:
                     self.spec_of(tool.agent)
             elif isinstance(tool, MemberTool) and id(tool.member) not in self._checked:
                 self.plan_of(tool.member)
+
+
+_numbering = threading.Lock()
+
+
+def _numbered(item: Any, items: list[Any]) -> int:
+    """Append an item and return its place. The user's thread and the runtime's both do this."""
+    with _numbering:
+        items.append(item)
+        return len(items) - 1

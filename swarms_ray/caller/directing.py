@@ -61,11 +61,14 @@ class RemoteRun:
         to_ask: Callable[[T], tuple[str, Plan, Task] | tuple[str, Plan, Task, Bindings]],
         on_attempt: Callable[[T, Attempt], None],
         at_once: int,
+        *,
+        pause_is_final: bool = False,
     ) -> None:
         """Work through any number of items, reporting each answer or failure as it comes.
 
         If `on_attempt` raises, or the run is stopped, nothing more starts. What is under way is
-        finished and reported first, since it is being paid for. A pause holds up only its own item.
+        finished and reported first, since it is being paid for. A pause holds up only its own item,
+        and with `pause_is_final` is reported as that item's failure.
         """
         remaining: Iterator[T] = iter(items)
         stops: list[BaseException] = []
@@ -75,7 +78,10 @@ class RemoteRun:
             try:
                 attempt: Attempt = await self.ask(*to_ask(item))
             except SwarmError as error:
-                if isinstance(error, RunStopped) or self._coordinator.link.closed:
+                is_final = pause_is_final and isinstance(error, RunPaused)
+                if (
+                    isinstance(error, RunStopped) and not is_final
+                ) or self._coordinator.link.closed:
                     raise
                 attempt = error
             on_attempt(item, attempt)

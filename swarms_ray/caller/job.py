@@ -129,7 +129,7 @@ class Job(Generic[T]):
     ) -> Iterator[Future[Outcome]]:
         if self._started:
             raise ConfigError("A stream can be iterated once. Call stream() again for another run.")
-        self._started = True
+        self._started, self._is_iterated = True, bool(wanted)
         listeners = self.bindings.listeners
         for listener in listeners:
             wanted = max(wanted, Listening.TOKENS if listener.wants_tokens else Listening.EVENTS)
@@ -153,13 +153,21 @@ class Job(Generic[T]):
 
         def on_event(event: Event) -> None:
             if repeats and repeats.is_new(event):
+                pass_on(event)
+
+        def pass_on(event: Event) -> None:
+            listeners = self.bindings.listeners
+            for listener in listeners:
+                if listener.hears_at_once:
+                    listener.hear(event)
+            if self._is_iterated or not all(listener.hears_at_once for listener in listeners):
                 deliver(event)
 
         service = CallerService(self.run_id, self.bindings, executor, on_event)
         losses = 0
         try:
             while True:
-                link = RUNTIME.coordinator()
+                link = RUNTIME.coordinator(self._request.journal)
                 await RUNTIME.limits.hold(RUNTIME.backend().network)
                 try:
                     return await link.call(self._request, service.handle, service.on_note)
@@ -170,13 +178,14 @@ class Job(Generic[T]):
                     if not (link.closed and self._request.journal) or losses > MOST_ACTOR_LOSSES:
                         raise
                 for reset in repeats.play_again() if repeats else ():
-                    deliver(reset)
+                    pass_on(reset)
         finally:
             service.close()
 
     def _hear(self, event: Event) -> Event:
         for listener in self.bindings.listeners:
-            listener.hear(event)
+            if not listener.hears_at_once or event.type == "run_finished":
+                listener.hear(event)
         return event
 
     def _finish(self, running: Future[Outcome]) -> Event | None:

@@ -9,9 +9,13 @@ from swarms_ray.events import Event, Reset
 
 
 class Listener:
-    """Called in the thread or task that started the run, in order, and never holds the run up."""
+    """Called in the thread or task that started the run, in order, and never holds the run up.
+
+    One that `hears_at_once` is called on the runtime's loop instead, so it must never block.
+    """
 
     wants_tokens = False
+    hears_at_once = False
 
     def hear(self, event: Event) -> None:
         raise NotImplementedError

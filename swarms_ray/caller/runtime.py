@@ -19,6 +19,8 @@ from swarms_ray.messaging.dialer import Dialer
 from swarms_ray.messaging.network import Address, Network
 from swarms_ray.settings import journal_location
 from swarms_ray.text import describe
+from swarms_ray.warm.backend import WarmBackend
+from swarms_ray.warm.record import find_warm_runtime
 
 T = TypeVar("T")
 
@@ -27,7 +29,7 @@ _SHUTDOWN_SECONDS = 15
 
 
 class Backend(Protocol):
-    """Where actors live. `joined` is true on a Ray that somebody else started."""
+    """Where actors live. `joined` is true on a Ray that somebody else started, with their keys."""
 
     network: Network
     joined: bool
@@ -44,6 +46,14 @@ class Backend(Protocol):
 def ray_backend() -> Any:
     """The one place where this package reaches out to the one that imports Ray."""
     return import_module("swarms_ray_actors.backend").RayBackend
+
+
+def coordinator_count(cpus: int) -> int:
+    return max(2, cpus // 4)
+
+
+def _ray_is_initialized() -> bool:
+    return "ray" in sys.modules and bool(sys.modules["ray"].is_initialized())
 
 
 class Runtime:
@@ -80,10 +90,10 @@ class Runtime:
         """A cluster that we join may hold keys that this process does not."""
         if backend := self.stand_in or self._backend:
             return backend.joined
-        if (self.address or os.environ.get("RAY_ADDRESS") or "local") != "local":
+        if self._named_address() not in (None, "local"):
             return True
         # Another thread may be in the middle of importing or starting Ray for us.
-        return not self._starting and "ray" in sys.modules and sys.modules["ray"].is_initialized()
+        return not self._starting and _ray_is_initialized()
 
     def backend(self) -> Backend:
         """Call on the runtime's loop. It blocks that loop while Ray starts."""
@@ -92,7 +102,7 @@ class Runtime:
         if self._backend is None or not self._backend.is_alive():
             self._backend, self._starting = None, True
             try:
-                self._backend = ray_backend()(self.address)
+                self._backend = self._connect()
             except SwarmError:
                 raise
             except Exception as error:
@@ -104,11 +114,18 @@ class Runtime:
             atexit.register(shutdown)
         return self._backend
 
-    def coordinator(self) -> Dialer:
-        """Each caller has a coordinator of its own choice, and uses more as that one fills."""
+    def coordinator(self, journal: str | None) -> Dialer:
+        """Each caller has a coordinator of its own choice, and uses more as that one fills.
+
+        Coordinators write the journal themselves, so those of an SQLite file stay with it.
+        """
         network = self.backend().network
-        count = max(2, network.cpus // 4)
-        choices = [Address("coordinator", (self._pid + step) % count) for step in range(count)]
+        count = coordinator_count(network.cpus)
+        roams = network.is_elastic and (journal is None or "://" in journal)
+        choices = [
+            Address("coordinator", (self._pid + step) % count, "any" if roams else "head")
+            for step in range(count)
+        ]
         for address in choices:
             if network.open_calls(address) < _RUNS_BEFORE_ANOTHER_COORDINATOR:
                 return network.link(address)
@@ -130,6 +147,19 @@ class Runtime:
             with suppress(TimeoutError):
                 self.submit(self._stop()).result(_SHUTDOWN_SECONDS)
         self.address, self.journaled, self.limits.quotas = None, True, {}
+
+    def _named_address(self) -> str | None:
+        return self.address or os.environ.get("RAY_ADDRESS") or None
+
+    def _connect(self) -> Backend:
+        address = self._named_address()
+        warm = None if address or _ray_is_initialized() else find_warm_runtime()
+        if warm:
+            warm.require_match()
+            if "ray" not in sys.modules:
+                return WarmBackend(warm)
+        backend: Backend = ray_backend()(None if address == "local" else address, warm)
+        return backend
 
     async def _start(self) -> None:
         await self.limits.hold(self.backend().network)

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
 import click
+import msgspec
 
 from swarms_ray.errors import ConfigError, JournalError, RunCancelled, RunStopped, SwarmError
 
@@ -113,7 +114,7 @@ def show(text: str) -> None:
 
 def show_json(value: Any) -> None:
     # All ASCII, so that it is the same JSON whatever the terminal's encoding.
-    click.echo(json.dumps(value, indent=2))
+    click.echo(json.dumps(value, indent=2, default=msgspec.to_builtins))
 
 
 def read_task(task: str | None) -> str:
@@ -145,7 +146,11 @@ def resumable(run_id: str | None, **filled_in: Any) -> Iterator[str]:
         # It may hold a password, so it is not stored, and the run has no origin.
         origin = None
     else:
-        origin = {"command": context.info_name, "parameters": parameters, "folder": str(Path.cwd())}
+        origin = {
+            "command": context.command.name,
+            "parameters": parameters,
+            "folder": str(Path.cwd()),
+        }
     try:
         with started_from(origin):
             yield chosen

@@ -110,6 +110,8 @@ class Dashboard(ProgressLines):
                 row.state, row.is_whole = "writing", False
             case "retry":
                 row.state, row.text, row.is_whole = "retrying", event.error, True
+                row.usage += event.usage
+                self._usage += event.usage
             case "model_finished":
                 row.usage += event.usage
                 self._usage += event.usage

@@ -16,7 +16,7 @@ class ToolSpec(Description, frozen=True, kw_only=True, cache_hash=True):
     """`definition` is the JSON that a model is shown. A tool that `delegates` asks a member."""
 
     incidental: ClassVar[frozenset[str]] = frozenset(
-        {"safe_to_repeat", "may_need_approval", "shares_variables"}
+        {"safe_to_repeat", "may_need_approval", "shares_variables", "runs_on_ray"}
     )
 
     name: str
@@ -24,6 +24,7 @@ class ToolSpec(Description, frozen=True, kw_only=True, cache_hash=True):
     safe_to_repeat: bool = False
     may_need_approval: bool = False
     shares_variables: bool = False
+    runs_on_ray: bool = False
     delegates: bool = False
 
 

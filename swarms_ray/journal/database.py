@@ -21,6 +21,7 @@ _TABLES = (
         started DOUBLE PRECISION NOT NULL, ended DOUBLE PRECISION, error TEXT, interruptions TEXT,
         origin TEXT, task TEXT NOT NULL, result TEXT)""",
     "CREATE INDEX runs_by_start ON runs (started)",
+    "CREATE INDEX runs_unfinished ON runs (started) WHERE status IN ('running', 'interrupted', 'paused')",
     "CREATE INDEX runs_to_cancel ON runs (owner) WHERE cancel_requested = 1",
     """CREATE TABLE steps (
         number {serial}, run_id TEXT NOT NULL, scope TEXT NOT NULL, key TEXT NOT NULL,

@@ -97,8 +97,9 @@ class QuotaGate(Gate):
 class AdaptiveGate(Gate):
     """Finds the concurrency that a server will take: down sharply at pushback, then slowly up."""
 
-    def __init__(self) -> None:
+    def __init__(self, model: str) -> None:
         super().__init__()
+        self.model = model
         self.concurrency = inf
         self.successes = 0
         self._paused_until = self._lowered_at = self._pushed_at = -inf

@@ -20,6 +20,7 @@ from swarms_ray.limits.protocol import (
     Want,
 )
 from swarms_ray.messaging.link import Peer
+from swarms_ray.messaging.port import Service
 
 # After a limiter has died, callers need this long to tell the new one their limits.
 _RECOVERY_SECONDS = 1.5
@@ -38,7 +39,7 @@ class _Permit(Call):
         self.gates = gates
 
 
-class Limiter:
+class Limiter(Service):
     def __init__(self) -> None:
         self._loop = asyncio.get_running_loop()
         self._held: list[HoldLimits] = []
@@ -68,7 +69,11 @@ class Limiter:
                 if gate.quota != Quota()
             },
             "throttled": [
-                {"concurrency": int(gate.concurrency), "waiting": gate.waiting()}
+                {
+                    "model": gate.model,
+                    "concurrency": int(gate.concurrency),
+                    "waiting": gate.waiting(),
+                }
                 for gate in self._accounts.values()
             ],
         }
@@ -125,7 +130,7 @@ class Limiter:
 
     def _push_back(self, pushback: Pushback, permit: _Permit | None) -> None:
         if pushback.account not in self._accounts:
-            self._accounts[pushback.account] = AdaptiveGate()
+            self._accounts[pushback.account] = AdaptiveGate(pushback.model)
             self._announce()
         self._accounts[pushback.account].push_back(pushback, permit, self._loop.time())
 

@@ -13,7 +13,7 @@ from swarms_ray.messaging.link import Request
 from swarms_ray.messaging.network import Address
 from swarms_ray.models.route import Route
 
-LIMITER = Address("limiter", 0)
+LIMITER = Address("limiter", 0, "head")
 # In place of a model's name: a limit that each model has, separately.
 EVERY_MODEL = "*"
 
@@ -99,6 +99,7 @@ class Pushback(Struct, gc=False):
     """A server has refused or stalled a call, of `in_flight` that this coordinator had sent it."""
 
     id: int | None
+    model: str
     account: str
     kind: Literal["rate_limited", "timeout"]
     retry_after: float | None

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from typing import Protocol
 
+from swarms_ray.errors import RuntimeFault
 from swarms_ray.messaging.link import Link
 from swarms_ray.messaging.mailbox import Pacing
 from swarms_ray.text import describe
@@ -60,6 +61,8 @@ class Dialer(Link):
     async def _open(self, open_line: Callable[["Dialer"], Awaitable[Line]]) -> None:
         try:
             self._line = await open_line(self)
+        except RuntimeFault as fault:
+            self.close(str(fault), type(fault))
         except Exception as error:
             self.lose(error)
         else:

@@ -99,11 +99,11 @@ class Link:
         if not self.closed:
             self._mailbox.put(frame)
 
-    def close(self, reason: str) -> list[asyncio.Task[None]]:
+    def close(self, reason: str, kind: type[SwarmError] = PeerLost) -> list[asyncio.Task[None]]:
         """Fail the calls that wait, and cancel and return the tasks that serve."""
         self.closed, self._close_reason = True, reason
         for call_id in list(self._waiting):
-            self._settle(_ERROR, call_id, PeerLost(reason))
+            self._settle(_ERROR, call_id, kind(reason))
         serving = list(self._serving.values())
         self._serving.clear()
         for task in serving:

@@ -13,19 +13,25 @@ _SECONDS_BEFORE_REOPENING = 0.2
 
 
 class Address(NamedTuple):
-    """An actor's role, and which one of that role: a slot number, or an engine's model folder."""
+    """An actor's role, and which one of that role: a slot number, or an engine's model folder.
+
+    An actor at the `head` opens files that are there. A `spare` is one that load has called for.
+    """
 
     role: Role
     slot: int | str
+    place: Literal["any", "head", "spare"] = "any"
 
 
 class Network(ABC):
     """Keeps one link to each actor. Dialling an address starts its actor if need be."""
 
-    def __init__(self, cpus: int, is_shared: bool) -> None:
+    def __init__(self, cpus: int, is_shared: bool, is_elastic: bool) -> None:
         self.cpus = cpus
         # Whether other programs may use these same actors.
         self.is_shared = is_shared
+        # Whether asking for more CPUs than there are may bring more.
+        self.is_elastic = is_elastic
         self._links: dict[Address, Dialer] = {}
 
     def link(self, address: Address) -> Dialer:
@@ -36,6 +42,9 @@ class Network(ABC):
                 name, partial(self._reopen if link else self._open, address)
             )
         return link
+
+    def is_linked(self, address: Address) -> bool:
+        return address in self._links and not self._links[address].closed
 
     def open_calls(self, address: Address) -> int:
         link = self._links.get(address)

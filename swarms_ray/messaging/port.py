@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections import deque
 from collections.abc import Awaitable, Callable
-from typing import Any, Protocol
+from typing import Any
 
 from swarms_ray.errors import PeerLost
 from swarms_ray.messaging.link import Handler, Link, Peer
@@ -15,12 +15,18 @@ from swarms_ray.messaging.sockets import BatchSocket, Invitation, invite
 _MOST_PARKED = 4
 
 
-class Service(Protocol):
+class Service:
     """The plain class behind an actor."""
 
-    async def handle(self, request: Any, peer: Peer) -> Any: ...
+    async def handle(self, request: Any, peer: Peer) -> Any:
+        raise NotImplementedError
 
-    async def close(self) -> None: ...
+    async def close(self) -> None:
+        """Let go of connections and files."""
+
+    def report(self) -> dict[str, Any]:
+        """What `swarms-ray status` shows of it."""
+        return {}
 
 
 class _Accepted(Link):
@@ -81,7 +87,7 @@ class _OverSocket(_Accepted):
 class Port:
     def __init__(self, service: Service) -> None:
         self.service = service
-        # An ended link stays as None, so that a late batch cannot revive it.
+        # An ended link over exchanges stays as None, so that a late batch cannot revive it.
         self._links: dict[str, _Accepted | None] = {}
         self._ending: set[asyncio.Task[None]] = set()
         self._last_active = time.monotonic()
@@ -89,13 +95,15 @@ class Port:
     async def invite(self, link_id: str) -> Invitation:
         """Offer a dialer on this node a socket, in place of exchanges."""
         self._last_active = time.monotonic()
+        return await invite(lambda: self.accept_socket(link_id))
 
+    def accept_socket(self, link_id: str) -> BatchSocket:
         def on_lost() -> None:
             self._ending.add(ending := asyncio.create_task(self.end(link_id)))
             ending.add_done_callback(self._ending.discard)
 
         link = self._links[link_id] = _OverSocket(self._handle, on_lost)
-        return await invite(link.socket)
+        return link.socket
 
     async def exchange(self, link_id: str, batch: bytes) -> bytes:
         return await asyncio.shield(self._link(link_id).exchange(batch))
@@ -105,11 +113,16 @@ class Port:
 
     async def end(self, link_id: str) -> None:
         link, self._links[link_id] = self._links.get(link_id), None
+        if isinstance(link, _OverSocket):
+            del self._links[link_id]
         if link:
             await link.end()
 
+    def open_calls(self) -> int:
+        return sum(link.open_calls() for link in self._links.values() if link)
+
     def idle_seconds(self) -> float:
-        if any(link and link.open_calls() for link in self._links.values()):
+        if self.open_calls():
             self._last_active = time.monotonic()
         return time.monotonic() - self._last_active
 

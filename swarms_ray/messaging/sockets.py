@@ -51,8 +51,8 @@ class BatchSocket(asyncio.Protocol):
         self._on_lost()
 
 
-async def invite(guest: BatchSocket) -> Invitation:
-    """Listen for the one connection that `guest` will then serve."""
+async def listen(admit: Callable[[], BatchSocket | None]) -> tuple[asyncio.Server, Invitation]:
+    """`admit` gives the socket that serves a connection, once that has shown the secret."""
     loop, secret = asyncio.get_running_loop(), secrets.token_bytes(_SECRET_BYTES)
 
     class Doorman(asyncio.Protocol):
@@ -65,24 +65,29 @@ async def invite(guest: BatchSocket) -> Invitation:
             if len(self._heard) < _SECRET_BYTES:
                 return
             self._patience.cancel()
-            if not (
-                secrets.compare_digest(self._heard[:_SECRET_BYTES], secret) and server.is_serving()
-            ):
+            if secrets.compare_digest(self._heard[:_SECRET_BYTES], secret) and (guest := admit()):
+                self._transport.set_protocol(guest)
+                guest.connection_made(self._transport)
+                guest.data_received(self._heard[_SECRET_BYTES:])
+            else:
                 self._transport.close()
-                return
-            expiry.cancel()
-            server.close()
-            self._transport.set_protocol(guest)
-            guest.connection_made(self._transport)
-            guest.data_received(self._heard[_SECRET_BYTES:])
-
-    def expire() -> None:
-        server.close()
-        guest.connection_lost(None)
 
     server = await loop.create_server(Doorman, _LOOPBACK, 0)
-    expiry = loop.call_later(_INVITATION_SECONDS, expire)
-    return Invitation(server.sockets[0].getsockname()[1], secret)
+    return server, Invitation(server.sockets[0].getsockname()[1], secret)
+
+
+async def invite(admit: Callable[[], BatchSocket]) -> Invitation:
+    """Listen for one connection only, and not for long."""
+
+    def admit_once() -> BatchSocket | None:
+        if not server.is_serving():
+            return None
+        server.close()
+        return admit()
+
+    server, invitation = await listen(admit_once)
+    asyncio.get_running_loop().call_later(_INVITATION_SECONDS, server.close)
+    return invitation
 
 
 class SocketLine:
@@ -94,10 +99,14 @@ class SocketLine:
             dialer.deliver, lambda: dialer.lose(EOFError("Its process has ended."))
         )
 
-    async def accept(self, invitation: Invitation) -> None:
-        loop = asyncio.get_running_loop()
-        await loop.create_connection(lambda: self._socket, _LOOPBACK, invitation.port)
-        self._socket.transport.write(invitation.secret)
+    @classmethod
+    async def open(
+        cls, dialer: Dialer, invitation: Invitation, end_calls: Callable[[], Awaitable[None]]
+    ) -> "SocketLine":
+        line, loop = cls(dialer, end_calls), asyncio.get_running_loop()
+        await loop.create_connection(lambda: line._socket, _LOOPBACK, invitation.port)
+        line._socket.transport.write(invitation.secret)
+        return line
 
     def send(self, batch: bytes) -> None:
         self._socket.send(batch)

@@ -6,13 +6,14 @@ import msgspec
 
 from swarms_ray.errors import ModelError
 from swarms_ray.messaging.link import Peer
+from swarms_ray.messaging.port import Service
 from swarms_ray.models.call import Completion, ModelCall
 from swarms_ray.models.embedded import EmbeddedEngine
 from swarms_ray.models.faults import refusal
 from swarms_ray.models.streams import StreamedReply
 
 
-class EngineService:
+class EngineService(Service):
     def __init__(self, folder: str) -> None:
         self._engine = EmbeddedEngine(folder)
 
@@ -25,6 +26,3 @@ class EngineService:
         except ModelError as error:
             raise refusal(call.route, error.status or 500, str(error)) from None
         return reply.finish()
-
-    async def close(self) -> None:
-        """The model is freed with the process."""

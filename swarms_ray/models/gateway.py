@@ -1,17 +1,17 @@
 """The service of a gateway actor: the only place where litellm is imported."""
 
 import os
-import time
 from typing import Any
 
 import msgspec
 
 from swarms_ray.errors import ModelError, ModelTimeout, ModelUnreachable, PermanentModelError
+from swarms_ray.messaging.crew import OVERLOADED, LoadGauge
 from swarms_ray.messaging.link import Peer
+from swarms_ray.messaging.port import Service
 from swarms_ray.models import providers
 from swarms_ray.models.call import Completion, ModelCall
 from swarms_ray.models.faults import refusal
-from swarms_ray.models.remote import OVERLOADED
 from swarms_ray.models.replies import read_reply
 from swarms_ray.models.route import Route
 from swarms_ray.models.streams import StreamedReply
@@ -26,21 +26,19 @@ _LITELLM_SETTINGS = {
     "AIOHTTP_CONNECTOR_LIMIT": "0",
     "AIOHTTP_CONNECTOR_LIMIT_PER_HOST": "0",
 }
-_OVERLOADED_CPU_SHARE = 0.5
 
 
-class Gateway:
+class Gateway(Service):
     def __init__(self) -> None:
         os.environ.update(_LITELLM_SETTINGS)
         import litellm
 
         litellm.suppress_debug_info = True
         self._litellm: Any = litellm
-        self._measured_at = time.monotonic(), time.process_time()
-        self._busy_seconds = 0
+        self._gauge = LoadGauge(cpu_share=0.5)
 
     async def handle(self, call: ModelCall, peer: Peer) -> Completion:
-        if self._is_overloaded():
+        if self._gauge.is_overloaded():
             peer.notify(OVERLOADED)
         route = call.route
         if not route.api_key:
@@ -76,16 +74,6 @@ class Gateway:
         finally:
             await stream.aclose()
         return reply.finish()
-
-    def _is_overloaded(self) -> bool:
-        """Whether the last two seconds were busy. One alone may be litellm loading a provider."""
-        now, cpu = time.monotonic(), time.process_time()
-        then, cpu_then = self._measured_at
-        if now - then >= 1:
-            busy = (cpu - cpu_then) / (now - then) > _OVERLOADED_CPU_SHARE
-            self._busy_seconds = self._busy_seconds + 1 if busy else 0
-            self._measured_at = now, cpu
-        return self._busy_seconds >= 2
 
     def _translate(self, route: Route, error: Exception) -> ModelError:
         """litellm's exceptions do not unpickle, and may quote a key."""

@@ -42,7 +42,11 @@ _OPTION_VARIABLES = {
     "azure": {"api_version": "AZURE_API_VERSION", "azure_ad_token": "AZURE_AD_TOKEN"},
     "bedrock": _AWS,
     "sagemaker": _AWS,
-    "vertex_ai": {"vertex_project": "VERTEXAI_PROJECT", "vertex_location": "VERTEXAI_LOCATION"},
+    "vertex_ai": {
+        "vertex_project": "VERTEXAI_PROJECT",
+        "vertex_location": "VERTEXAI_LOCATION",
+        "vertex_credentials": "GOOGLE_APPLICATION_CREDENTIALS",
+    },
 }
 
 _FAMILIES = {

@@ -21,6 +21,8 @@ class RunOptions(TypedDict, total=False):
     messages: Iterable[Any] | None
     session: str | None
     context_variables: Mapping[str, Any] | None
+    # One model for every agent of the run.
+    model_override: str | None
     streaming_callback: Callable[[str], Any] | None
     # Where to find a handoff's target or a session's agent, if no tool or handoff leads to it.
     agents: Sequence[AgentSettings] | None
@@ -39,7 +41,9 @@ def read_run_options(
     messages = options.get("messages")
     history = tuple(checked_messages(messages, speakers)) if messages else ()
     bindings = Bindings(
-        checked_variables(options.get("context_variables")), budget=options.get("budget")
+        checked_variables(options.get("context_variables")),
+        budget=options.get("budget"),
+        model_override=options.get("model_override"),
     )
     bindings.other_agents += options.get("agents") or ()
     return Task(text, images, history, checked_session(options.get("session"))), bindings

@@ -50,7 +50,7 @@ class _InProcess:
 
 class _LocalNetwork(Network):
     def __init__(self, ports: dict[Address, Port]) -> None:
-        super().__init__(cpus=1, is_shared=False)
+        super().__init__(cpus=1, is_shared=False, is_elastic=False)
         self._ports = ports
 
     async def _open(self, address: Address, dialer: Dialer) -> Line:

@@ -21,8 +21,8 @@ class FunctionTool(Tool):
 
     def __init__(self, function: Any, options: ToolOptions = _NO_OPTIONS) -> None:
         self.function = function
-        is_remote = type(function).__module__ == "ray.remote_function"
-        self._remote_source = remote_parts(function)[0] if is_remote else None
+        self.runs_on_ray = type(function).__module__ == "ray.remote_function"
+        self._remote_source = remote_parts(function)[0] if self.runs_on_ray else None
         if not callable(plain := self._remote_source or function):
             raise ConfigError(f"A tool must be a function, not {type(function).__name__}.")
         self.signature = signature = signature_of(plain)

@@ -41,6 +41,7 @@ class ToolFailure(Exception):
 
 class Tool:
     takes_variables = False
+    runs_on_ray = False
     delegates = False
 
     def __init__(
@@ -66,6 +67,7 @@ class Tool:
             safe_to_repeat=self.options.safe_to_repeat,
             may_need_approval=bool(self.options.needs_approval),
             shares_variables=self.takes_variables,
+            runs_on_ray=self.runs_on_ray,
             delegates=self.delegates,
         )
 

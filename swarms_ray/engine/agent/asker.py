@@ -23,6 +23,7 @@ from swarms_ray.journal.records import Step
 from swarms_ray.messaging.link import Peer
 from swarms_ray.models.retry import MOST_ACTOR_LOSSES, Retries
 from swarms_ray.models.route import Route
+from swarms_ray.usage import NO_USAGE
 
 _OUTPUT_REPAIRS = 2
 _REPAIR = "That reply cannot be used: {problem}\nReply again with the corrected JSON alone."
@@ -37,6 +38,7 @@ class Asker:
         self._request = request
         self._coordinator = coordinator
         self._has_streamed = False
+        self._wasted = NO_USAGE
 
     def emit(self, kind: type[events.BaseEvent], **fields: Any) -> None:
         if self._request.listening:
@@ -127,6 +129,7 @@ class Asker:
             usage=reply.usage,
         )
         if problem:
+            self._wasted = reply.usage
             await self._coordinator.call(SaveStep(step))
             raise problem
         return step
@@ -137,7 +140,9 @@ class Asker:
 
     def _announce_retry(self, error: Exception, wait: float) -> None:
         self._withdraw_text()
-        self.emit(events.Retry, error=str(error), wait_seconds=wait)
+        usage, self._wasted = self._wasted, NO_USAGE
+        kind = "InvalidOutput" if isinstance(error, Repairable) else type(error).__name__
+        self.emit(events.Retry, error=str(error), error_type=kind, wait_seconds=wait, usage=usage)
 
     def _withdraw_text(self) -> None:
         if self._has_streamed:

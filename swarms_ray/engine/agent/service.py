@@ -9,21 +9,26 @@ from swarms_ray.engine.agent.sender import Sender
 from swarms_ray.engine.agent.turn import Turn
 from swarms_ray.engine.protocol import Converse, LoadHistory, TurnEnd
 from swarms_ray.errors import AgentTimeout
+from swarms_ray.messaging.crew import OVERLOADED, LoadGauge
 from swarms_ray.messaging.link import Peer
 from swarms_ray.messaging.network import Network
+from swarms_ray.messaging.port import Service
 from swarms_ray.models.direct import DirectTransport
 from swarms_ray.models.remote import RemoteTransport
 
 
-class AgentService:
+class AgentService(Service):
     """Each conversation has a history of its own, so runs never see one another's."""
 
     def __init__(self, network: Network) -> None:
         self._direct = DirectTransport()
         self._remote = RemoteTransport(network)
         self._sessions = HeldSessions()
+        self._gauge = LoadGauge(cpu_share=0.7)
 
     async def handle(self, request: Converse, coordinator: Peer) -> TurnEnd:
+        if self._gauge.is_overloaded():
+            coordinator.notify(OVERLOADED)
         spec = request.spec
         for_litellm = spec.route.transport == "litellm"
         history = History(for_litellm)

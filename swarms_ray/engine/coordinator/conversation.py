@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import time
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import msgspec
@@ -21,7 +22,9 @@ from swarms_ray.errors import PeerLost, RunPaused, RunStopped, SwarmError, TurnL
 from swarms_ray.journal.records import SessionHead, SessionTurn, Step
 from swarms_ray.journal.sessions import SessionStore
 from swarms_ray.limits.protocol import names_of
+from swarms_ray.messaging.crew import OVERLOADED
 from swarms_ray.messaging.link import Peer
+from swarms_ray.messaging.network import Address
 from swarms_ray.models.call import Message
 from swarms_ray.models.retry import MOST_ACTOR_LOSSES
 
@@ -61,7 +64,7 @@ class Conversation:
         except RunStopped:
             raise
         except SwarmError as error:
-            self._emit(events.AgentFailed, error=str(error))
+            self._emit(events.AgentFailed, error=str(error), error_type=type(error).__name__)
             await self._steps.record(
                 "end", "model", "failed", self._spec.name, "", str(error), started
             )
@@ -124,10 +127,11 @@ class Conversation:
         account = names_of(spec.route)[1]
         while True:
             request = await self._converse(spec, again=losses > 0)
-            link = context.placement.link(spec)
+            address = context.placement.address(spec, self._held.session if self._held else None)
+            link = context.placement.network.link(address)
             context.permits.in_flight[account] += 1
             try:
-                end = await link.call(request, self._serve_agent, self._on_note)
+                end = await link.call(request, self._serve_agent, partial(self._on_note, address))
                 saved = self._save(end.step)
                 break
             except PeerLost:
@@ -170,8 +174,10 @@ class Conversation:
         self._meter.answered(step.usage)
         return self._steps.save(step)
 
-    def _on_note(self, note: events.BaseEvent | protocol.CallFailed) -> None:
-        if isinstance(note, protocol.CallFailed):
+    def _on_note(self, actor: Address, note: events.BaseEvent | protocol.CallFailed | None) -> None:
+        if note is OVERLOADED:
+            self._run.context.placement.on_overload(actor)
+        elif isinstance(note, protocol.CallFailed):
             self._meter.failed(note)
         else:
             self._run.context.publish(note)

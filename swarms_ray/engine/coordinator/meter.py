@@ -81,11 +81,11 @@ class Meter:
         self._close(spent, lost, True, usage.total_tokens or None)
 
     def failed(self, failure: CallFailed) -> None:
-        permits, account = self._context.permits, names_of(failure.route)[1]
+        permits, (model, account) = self._context.permits, names_of(failure.route)
         if failure.kind in ("rate_limited", "timeout"):
             in_flight = permits.in_flight[account]
             permits.push_back(
-                Pushback(self._permit, account, failure.kind, failure.retry_after, in_flight)
+                Pushback(self._permit, model, account, failure.kind, failure.retry_after, in_flight)
             )
         if failure.kind in ("timeout", "broken"):
             self.abandon()

@@ -1,14 +1,17 @@
 """Decides which actor holds which agent."""
 
+import time
+from zlib import crc32
+
 from swarms_ray.engine.plan import Plan
 from swarms_ray.engine.spec import AgentSpec
-from swarms_ray.messaging.link import Link
+from swarms_ray.messaging.crew import CALM_SECONDS, Spares
 from swarms_ray.messaging.network import Address, Network
 from swarms_ray.models.remote import first_address
 
-# An actor is a process of about 60 MB, and more of them than cores adds no speed. Eight still
-# gives each agent of an ordinary swarm its own on a laptop.
-SMALLEST_ACTOR_BUDGET = 8
+# An actor is a process of about 60 MB, and more of them than cores adds no speed. Eight still gives
+# each agent of an ordinary swarm its own on a laptop. Past the largest, only load adds actors.
+SMALLEST_ACTOR_BUDGET, LARGEST_ACTOR_BUDGET = 8, 32
 _MOST_AGENTS_REMEMBERED = 4096
 
 
@@ -16,20 +19,32 @@ class Placement:
     """An agent gets an actor of its own while the budget lasts.
 
     After that it takes over the actor that has been idle longest, or shares the least busy one.
+    The conversations of an overloaded actor are shared with spare ones.
     """
 
     def __init__(self, network: Network) -> None:
-        self._network = network
+        self.network = network
         self._actor_of: dict[int, Address] = {}
         # Least recently used first.
         self._agents_of: dict[Address, list[int]] = {}
+        self._spares = Spares(network, "agent")
+        self._overloaded_at: dict[Address, float] = {}
         self._prepared: Plan | None = None
 
-    def link(self, spec: AgentSpec) -> Link:
-        agent = _identity(spec)
-        address = self._actor_of.get(agent) or self._place(agent)
-        self._agents_of[address] = self._agents_of.pop(address)
-        return self._network.link(address)
+    def address(self, spec: AgentSpec, session: str | None = None) -> Address:
+        agent = hash((spec.name, spec.instructions, spec.instructions_source, spec.route.model))
+        home = self._actor_of.get(agent) or self._place(agent)
+        self._agents_of[home] = self._agents_of.pop(home)
+        if home not in self._overloaded_at or not self._may_spill(home, spec):
+            return home
+        actors = [home, *self._spares.ready()]
+        if session:
+            return actors[crc32(session.encode()) % len(actors)]
+        return min(actors, key=self.network.open_calls)
+
+    def on_overload(self, address: Address) -> None:
+        self._overloaded_at[address] = time.monotonic()
+        self._spares.on_overload()
 
     def prepare(self, plan: Plan) -> None:
         """Start a plan's actors now, while its first model call is under way."""
@@ -39,20 +54,27 @@ class Placement:
         for spec in plan.walk():
             if isinstance(spec, AgentSpec):
                 if self._has_room():
-                    self.link(spec)
+                    self.network.link(self.address(spec))
                 if spec.route.transport in ("litellm", "embedded"):
-                    self._network.link(first_address(spec.route))
+                    self.network.link(first_address(spec.route))
+
+    def _may_spill(self, home: Address, spec: AgentSpec) -> bool:
+        if time.monotonic() - self._overloaded_at[home] > CALM_SECONDS:
+            del self._overloaded_at[home]
+            return False
+        # A spare holds a CPU, which must never be the one that its own tool call waits for.
+        return not any(tool.runs_on_ray for tool in spec.tools)
 
     def _has_room(self) -> bool:
-        return len(self._agents_of) < max(SMALLEST_ACTOR_BUDGET, self._network.cpus)
+        return len(self._agents_of) < actor_budget(self.network.cpus)
 
     def _place(self, agent: int) -> Address:
         if self._has_room():
             address = Address("agent", len(self._agents_of))
         else:
-            address = min(self._agents_of, key=self._network.open_calls)
+            address = min(self._agents_of, key=self.network.open_calls)
         agents = self._agents_of.setdefault(address, [])
-        if not self._network.open_calls(address) or len(agents) >= _MOST_AGENTS_REMEMBERED:
+        if not self.network.open_calls(address) or len(agents) >= _MOST_AGENTS_REMEMBERED:
             while agents:
                 del self._actor_of[agents.pop()]
         agents.append(agent)
@@ -60,5 +82,5 @@ class Placement:
         return address
 
 
-def _identity(spec: AgentSpec) -> int:
-    return hash((spec.name, spec.instructions, spec.instructions_source, spec.route.model))
+def actor_budget(cpus: int) -> int:
+    return min(max(cpus, SMALLEST_ACTOR_BUDGET), LARGEST_ACTOR_BUDGET)

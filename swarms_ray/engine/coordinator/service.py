@@ -3,6 +3,7 @@
 import asyncio
 import time
 from contextlib import suppress
+from typing import Any
 
 from swarms_ray import events
 from swarms_ray.engine.coordinator.journals import OpenJournals
@@ -27,19 +28,21 @@ from swarms_ray.limits.protocol import Ceiling
 from swarms_ray.limits.purse import NOTHING, Purse
 from swarms_ray.messaging.link import Peer
 from swarms_ray.messaging.network import Network
+from swarms_ray.messaging.port import Service
 from swarms_ray.text import describe
 
 # Ray takes two seconds to tell a coordinator that a caller has died.
 _SECONDS_TO_AWAIT_A_DYING_OWNER = 4.0
 
 
-class Coordinator:
+class Coordinator(Service):
     def __init__(self, network: Network) -> None:
         self._is_shared = network.is_shared
         self._placement = Placement(network)
         self._sessions = SessionLocks()
         self._permits = Permits(network)
         self._journals = OpenJournals()
+        self._playing: dict[Run, str] = {}
 
     async def handle(self, request: StartRun, caller: Peer) -> Outcome:
         self._placement.prepare(request.plan)
@@ -65,6 +68,16 @@ class Coordinator:
         self._permits.close()
         await self._journals.close()
 
+    def report(self) -> dict[str, Any]:
+        now = time.time()
+        runs = self._playing.items()
+        return {
+            "runs": [
+                {"id": run.context.id, "name": name, "seconds": now - run.started}
+                for run, name in runs
+            ]
+        }
+
     async def _play(
         self, request: StartRun, caller: Peer, journal: Journal | None, resumed: bool
     ) -> Outcome:
@@ -84,7 +97,11 @@ class Coordinator:
         )
         run = Run(context)
         run.emit(events.RunStarted, name=request.plan.name, resumed=resumed)
-        outcome = await run.play(request.plan, request.task)
+        self._playing[run] = request.plan.name
+        try:
+            outcome = await run.play(request.plan, request.task)
+        finally:
+            del self._playing[run]
         if journal and request.records_events:
             last = events.RunFinished(run_id=context.id, text=outcome.text, usage=outcome.usage)
             journal.add_event(context.id, last.model_dump_json())

@@ -54,7 +54,9 @@ class ToolStep:
         else:
             outcome = await self._outcome()
         self._caller.notify(protocol.ToolSaved(self.call, outcome))
-        self._emit(events.ToolFinished, result=outcome.content, failed=outcome.failed)
+        self._emit(
+            events.ToolFinished, result=outcome.content, failed=outcome.failed, replayed=bool(done)
+        )
         return outcome
 
     async def approval(self) -> ToolOutcome | None:

@@ -1,0 +1,80 @@
+"""The process behind `swarms-ray up`: it keeps a local Ray running, and opens the door to it."""
+
+import asyncio
+import os
+import secrets
+import signal
+import sys
+
+import msgspec
+import ray
+from filelock import Timeout
+
+from swarms_ray.caller.runtime import coordinator_count
+from swarms_ray.engine.coordinator.placement import actor_budget
+from swarms_ray.files import replacing
+from swarms_ray.limits.protocol import LIMITER
+from swarms_ray.messaging.link import Peer, Ping
+from swarms_ray.messaging.network import Address
+from swarms_ray.messaging.port import Port, Service
+from swarms_ray.messaging.sockets import Invitation, listen
+from swarms_ray.version import __version__
+from swarms_ray.warm.backend import Introduce
+from swarms_ray.warm.record import WarmRecord, record_path, runtime_lock
+from swarms_ray_actors import startup
+from swarms_ray_actors.network import RayNetwork, warm_site
+
+
+class _Door(Service):
+    def __init__(self, network: RayNetwork) -> None:
+        self._network = network
+
+    async def handle(self, request: Introduce, peer: Peer) -> Invitation:
+        return await self._network.introduce(request.address)
+
+    async def close(self) -> None:
+        await self._network.close()
+
+
+async def _keep() -> None:
+    stopping = asyncio.Event()
+    asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, stopping.set)
+    cpus = int(ray.cluster_resources()["CPU"])
+    network = RayNetwork(warm_site(cpus), owns_actors=True)
+    addresses = [
+        *(Address("coordinator", slot, "head") for slot in range(coordinator_count(cpus))),
+        *(Address("agent", slot) for slot in range(actor_budget(cpus))),
+        Address("gateway", 0),
+        LIMITER,
+    ]
+    await asyncio.gather(*(network.link(address).call(Ping()) for address in addresses))
+
+    port = Port(_Door(network))
+    _, door = await listen(lambda: port.accept_socket(secrets.token_hex(8)))
+    address = ray.get_runtime_context().gcs_address
+    record = WarmRecord(os.getpid(), __version__, sys.prefix, address, cpus, *door)
+    with replacing(record_path()) as draft:
+        draft.chmod(0o600)
+        draft.write_bytes(msgspec.json.encode(record))
+    try:
+        await stopping.wait()
+    finally:
+        record_path().unlink(missing_ok=True)
+    await port.service.close()
+
+
+def main() -> None:
+    try:
+        # Long enough to outwait a probe, which holds the lock for an instant.
+        with runtime_lock().acquire(timeout=1):
+            startup.start_local()
+            try:
+                asyncio.run(_keep())
+            finally:
+                startup.stop()
+    except Timeout:
+        sys.exit("Another warm runtime is starting or running.")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,157 @@
+"""A conversation in the terminal, with its handoffs, tool calls and approvals."""
+
+import sys
+from contextlib import closing, suppress
+from typing import Any
+
+from swarms_ray import runs, sessions
+from swarms_ray.agents.settings import AgentSettings
+from swarms_ray.caller.listeners import RepeatFilter
+from swarms_ray.caller.messages import new_run_id
+from swarms_ray.caller.origin import started_from
+from swarms_ray.cli.common import note
+from swarms_ray.display.terminal import write
+from swarms_ray.errors import ConfigError, RunPaused, SwarmError
+from swarms_ray.events import Event
+from swarms_ray.journal.records import Interruption
+from swarms_ray.limits.settings import Budget
+from swarms_ray.loading.targets import Target
+from swarms_ray.settings import journal_location
+from swarms_ray.text import one_line
+
+
+class Chat:
+    """An agent keeps its turns in a session. A swarm is given them again with each task."""
+
+    def __init__(
+        self, target: Target, session: str | None, budget: Budget | None, model: str | None
+    ) -> None:
+        is_agent = isinstance(target.structure, AgentSettings)
+        if session and not is_agent:
+            raise ConfigError(
+                "--session needs an Agent. A swarm's chat lasts as long as the command."
+            )
+        self._target = target
+        self._session = session or (new_run_id() if is_agent and journal_location() else None)
+        self._budget = budget
+        self._model = model
+        self._history: list[dict[str, Any]] = []
+        self._line_is_open = False
+        self._has_text = False
+
+    def go(self) -> None:
+        with suppress(ImportError):
+            import readline  # noqa: F401
+
+        if self._session:
+            earlier = sessions.get(self._session)
+            state = (
+                f"{len(earlier.messages)} messages so far, with {earlier.agent}"
+                if earlier
+                else "new"
+            )
+            note(f"Session {self._session} ({state}). Ctrl-D leaves.")
+        with suppress(EOFError, KeyboardInterrupt):
+            while True:
+                if text := _ask("You: ").strip():
+                    self._turn(text)
+        if self._session and sessions.get(self._session):
+            note(f"\nTo continue, add: --session {self._session}")
+
+    def _turn(self, text: str) -> None:
+        run_id, repeats = new_run_id(), RepeatFilter()
+        self._has_text = False
+        try:
+            while waiting := self._play(text, run_id, repeats):
+                for call in waiting:
+                    _decide(run_id, call)
+                repeats.play_again()
+        except ConfigError:
+            raise
+        except SwarmError as error:
+            self._aside(f"Error: {error}")
+        except KeyboardInterrupt:
+            self._aside("(stopped)")
+
+    def _play(self, text: str, run_id: str, repeats: RepeatFilter) -> list[Interruption]:
+        target = self._target
+        variables = target.context_variables
+        if self._session and (earlier := sessions.get(self._session)):
+            # What the conversation has changed must not be set back.
+            variables = {k: v for k, v in variables.items() if k not in earlier.context_variables}
+        recipe = {**target.recipe, "context_variables": variables, "model_override": self._model}
+        with started_from(recipe):
+            job = target.structure.stream(
+                text,
+                run_id=run_id,
+                session=self._session,
+                messages=self._history,
+                context_variables=variables,
+                budget=self._budget,
+                model_override=self._model,
+            )
+        try:
+            with closing(iter(job)) as events:
+                for event in filter(repeats.is_new, events):
+                    self._show(event, text)
+        except RunPaused as pause:
+            self._end_line()
+            return pause.interruptions
+        return []
+
+    def _show(self, event: Event, asked: str) -> None:
+        match event.type:
+            case "text" if not event.step:
+                write(event.text if self._line_is_open else f"{event.agent}: {event.text}", end="")
+                self._line_is_open = self._has_text = True
+            case "model_finished" if not event.step:
+                self._end_line()
+            case "reset" if not event.step and self._line_is_open:
+                self._aside("(that reply broke off, and starts again)")
+            case "agent_started" if event.step:
+                self._aside(one_line(f"({event.agent} is working)"))
+            case "tool_started":
+                self._aside(f"  → {one_line(f'{event.tool} {event.arguments}', 200)}")
+            case "tool_finished":
+                self._aside(f"  ← {one_line(event.result, 200)}")
+            case "handoff":
+                self._aside(one_line(f"({event.agent} hands off to {event.target})"))
+            case "run_finished":
+                self._end_line()
+                if not self._has_text:
+                    write(f"{self._target.structure.name}: {event.text}")
+                if not self._session:
+                    self._history.append({"role": "user", "content": asked})
+                    self._history.append({"role": "assistant", "content": event.text})
+
+    def _aside(self, text: str) -> None:
+        self._end_line()
+        note(text)
+
+    def _end_line(self) -> None:
+        if self._line_is_open:
+            self._line_is_open = False
+            write("")
+
+
+def _ask(prompt: str) -> str:
+    if sys.stdout.isatty():
+        return input(prompt)
+    write(prompt, sys.stderr, end="")
+    return input()
+
+
+def _decide(run_id: str, call: Interruption) -> None:
+    """The arguments are shown whole, since they are what is being approved."""
+    what = "wants to call" if call.reason == "approval" else "was cut short, and may repeat,"
+    note(f"{one_line(call.agent)} {what} {call.tool} with {call.arguments}")
+    try:
+        answer = _ask("Allow it? [y/N, or type a reason to refuse] ").strip()
+    except EOFError:
+        note(f"\nUndecided. See: swarms-ray runs show {run_id}")
+        raise
+    if answer.lower() in ("y", "yes"):
+        runs.approve(run_id, call.id)
+    else:
+        reason = None if answer.lower() in ("", "n", "no") else f"Error: not approved. {answer}"
+        runs.reject(run_id, call.id, reason)

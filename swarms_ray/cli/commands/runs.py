@@ -1,0 +1,137 @@
+"""`swarms-ray runs`. Only `resume` starts Ray."""
+
+import re
+from datetime import timedelta
+from typing import Any, get_args
+
+import click
+
+from swarms_ray.cli import common
+from swarms_ray.errors import ConfigError
+from swarms_ray.journal.records import Interruption, RunStatus
+
+_AGE = re.compile(r"(\d{1,5})\s*([smhdw]?)")
+_UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "": "days", "w": "weeks"}
+
+run_id_argument = click.argument("run_id", metavar="RUN")
+call_argument = click.argument("call", required=False)
+
+
+@click.group()
+def runs() -> None:
+    """Look at stored runs, resume or cancel them, and decide on paused calls."""
+
+
+@runs.command("list")
+@click.option("--limit", type=click.IntRange(1), default=20, show_default=True)
+@click.option("--status", type=click.Choice(get_args(RunStatus)))
+@common.json_option
+def list_runs(limit: int, status: RunStatus | None, as_json: bool) -> None:
+    """The newest runs."""
+    from swarms_ray import runs as stored
+    from swarms_ray.display.stored_runs import print_runs
+
+    records = stored.recent(limit, status=status)
+    if as_json:
+        common.show_json(records)
+    elif records:
+        print_runs(records)
+    else:
+        common.note("No runs.")
+
+
+@runs.command()
+@run_id_argument
+@click.option("--all", "everything", is_flag=True, help="Draw every part of a large run.")
+@common.json_option
+def show(run_id: str, everything: bool, as_json: bool) -> None:
+    """A run as a tree, with times, tokens and cost. --json has every reply too."""
+    from swarms_ray import runs as stored
+    from swarms_ray.display.stored_runs import print_run
+
+    record, steps = stored.get(run_id), stored.steps(run_id)
+    if as_json:
+        common.show_json({"run": record, "steps": steps})
+    else:
+        print_run(record, steps, everything)
+
+
+@runs.command()
+@run_id_argument
+@common.spending_options
+@common.json_option
+@click.pass_context
+def resume(context: click.Context, /, run_id: str, **options: Any) -> None:
+    """Go on with a run. Options replace the ones that it was started with."""
+    from swarms_ray.cli.resuming import resume_run
+
+    resume_run(context, run_id, options)
+
+
+@runs.command()
+@run_id_argument
+def cancel(run_id: str) -> None:
+    """Stop a run, in whichever process it is. It can still be resumed."""
+    from swarms_ray import runs as stored
+
+    common.note(f"Cancelled {run_id}." if stored.cancel(run_id) else f"{run_id} had already ended.")
+
+
+@runs.command()
+@run_id_argument
+@call_argument
+def approve(run_id: str, call: str | None) -> None:
+    """Let a paused CALL run: its id, or `all`. If only one waits, leave it out."""
+    from swarms_ray import runs as stored
+
+    _report(run_id, "Approved", stored.approve(run_id, call))
+
+
+@runs.command()
+@run_id_argument
+@call_argument
+@click.option("--message", help="What the model is told instead of the call's result.")
+def reject(run_id: str, call: str | None, message: str | None) -> None:
+    """Refuse a paused CALL: its id, or `all`. If only one waits, leave it out."""
+    from swarms_ray import runs as stored
+
+    _report(run_id, "Rejected", stored.reject(run_id, call, message))
+
+
+@runs.command()
+@click.option("--older-than", required=True, metavar="AGE", help="Such as 30d, 12h or 0s.")
+@click.option("--unfinished", is_flag=True, help="Also delete runs that could be resumed.")
+def prune(older_than: str, unfinished: bool) -> None:
+    """Delete old finished runs, with all that is stored of them."""
+    from swarms_ray import runs as stored
+
+    if not (age := _AGE.fullmatch(older_than.strip().lower())):
+        raise ConfigError(f"--older-than must be an age such as 30d or 12h, not {older_than!r}.")
+    count = stored.prune(timedelta(**{_UNITS[age[2]]: int(age[1])}), unfinished_too=unfinished)
+    common.note(f"Deleted {count:,} run{'' if count == 1 else 's'}.")
+
+
+@runs.command()
+@run_id_argument
+def delete(run_id: str) -> None:
+    """Delete one run, with all that is stored of it."""
+    from swarms_ray import runs as stored
+
+    stored.delete(run_id)
+    common.note(f"Deleted {run_id}.")
+
+
+def _report(run_id: str, verdict: str, calls: list[Interruption]) -> None:
+    from swarms_ray import runs as stored
+
+    for call in calls:
+        common.note(f"{verdict} {call.tool} with {call.arguments}")
+    record = stored.get(run_id)
+    if record.interruptions:
+        common.note(
+            f"{len(record.interruptions)} more to decide. See: swarms-ray runs show {run_id}"
+        )
+    elif record.origin:
+        common.note(f"To go on: swarms-ray runs resume {run_id}")
+    else:
+        common.note(f'To go on, run the program again with run_id="{run_id}".')

@@ -1,0 +1,125 @@
+"""Stored runs as a table, and one run as a tree."""
+
+from datetime import datetime
+from urllib.parse import unquote
+
+from rich.table import Column, Table
+from rich.text import Text
+from rich.tree import Tree
+
+from swarms_ray.display.format import dollars, duration, spending
+from swarms_ray.display.terminal import console, write
+from swarms_ray.journal.records import RunRecord, Step
+from swarms_ray.text import one_line
+from swarms_ray.usage import NO_USAGE
+
+_MOST_BRANCHES = 40
+_STYLES = {"done": "green", "failed": "red", "running": "cyan"}
+
+
+def print_runs(records: list[RunRecord]) -> None:
+    numbers = (Column(name, justify="right", no_wrap=True) for name in ("Time", "Calls", "Cost"))
+    run = Column("Run", no_wrap=True, min_width=max(len(record.id) for record in records))
+    table = Table(
+        run,
+        "Name",
+        Column("Status", no_wrap=True),
+        Column("Started", no_wrap=True),
+        *numbers,
+        box=None,
+        pad_edge=False,
+    )
+    for record in records:
+        cost = record.usage.cost_usd
+        table.add_row(
+            record.id,
+            Text(one_line(record.name, 30), no_wrap=True, overflow="ellipsis"),
+            Text(record.status, _STYLES.get(record.status, "yellow")),
+            f"{datetime.fromtimestamp(record.started):%b %d %H:%M}",
+            duration(record.ended - record.started) if record.ended else "",
+            f"{record.usage.calls:,}",
+            "?" if cost is None else dollars(cost),
+        )
+    output = console()
+    if not output.is_terminal:
+        output.width = 200
+    output.print(table)
+
+
+class _Place:
+    def __init__(self) -> None:
+        self.own: list[Step] = []
+        self.inner: dict[str, _Place] = {}
+        self.usage = NO_USAGE
+        self.started, self.ended = float("inf"), 0.0
+
+
+def print_run(record: RunRecord, steps: list[Step], everything: bool) -> None:
+    root = _Place()
+    for step in steps:
+        places = [root]
+        for key in step.scope.split("/") if step.scope else ():
+            places.append(places[-1].inner.setdefault(key, _Place()))
+        places[-1].own.append(step)
+        for place in places:
+            place.usage += step.usage
+            place.started, place.ended = (
+                min(place.started, step.started),
+                max(place.ended, step.ended),
+            )
+    status = record.status, _STYLES.get(record.status, "yellow")
+    started = f"{datetime.fromtimestamp(record.started):%Y-%m-%d %H:%M:%S}"
+    took = f", {duration(record.ended - record.started)}" if record.ended else ""
+    title = Text.assemble((f"{one_line(record.name)} {record.id} ", "bold"), status)
+    tree = Tree(title + Text(f"  {started}{took}, {spending(record.usage)}", "dim"))
+    _draw(tree, root, everything)
+    if task := record.task.get("text"):
+        write(f"Task: {one_line(task, 200)}")
+    console().print(tree)
+    if record.error:
+        write(f"Error: {record.error}")
+    for call in record.interruptions:
+        why = "needs approval" if call.reason == "approval" else "began, and may not have finished"
+        write(f"Call {call.id} {why}: {call.tool} with {call.arguments}")
+    if record.result:
+        write(f"\n{record.result['text']}")
+
+
+def _draw(tree: Tree, place: _Place, everything: bool) -> None:
+    finished = {step.key for step in place.own if step.status != "started"}
+    for step in place.own:
+        if step.status != "started" or step.key not in finished:
+            tree.add(_line(step))
+    inner = sorted(place.inner.items(), key=lambda item: item[1].started)
+    for key, branch in inner if everything else inner[:_MOST_BRANCHES]:
+        name = Text(one_line(unquote(key), 60))
+        if len(branch.own) == 1 and not branch.inner:
+            tree.add(name + Text(": ") + _line(branch.own[0]))
+        else:
+            totals = f"  {duration(branch.ended - branch.started)}, {spending(branch.usage)}"
+            _draw(tree.add(name + Text(totals, "dim")), branch, everything)
+    if not everything and len(inner) > _MOST_BRANCHES:
+        tree.add(Text(f"{len(inner) - _MOST_BRANCHES:,} more; --all draws them", "dim"))
+
+
+def _line(step: Step) -> Text:
+    agent, took = one_line(step.agent, 40), duration(step.ended - step.started)
+    if step.kind == "decision":
+        return Text(
+            f"{step.output['tool']} was {'approved' if step.output['approved'] else 'rejected'}"
+        )
+    if step.status == "failed":
+        error = step.output["error"] if step.kind == "tool" else step.output
+        return Text(f"{agent} failed: {one_line(str(error), 160)}", "red")
+    if step.kind == "tool":
+        call = one_line(f"{step.output['tool']} {step.output['arguments']}", 80)
+        return Text.assemble(
+            f"{agent} → {call}", (f"  {took if step.status == 'done' else 'unfinished'}", "dim")
+        )
+    if step.kind == "function":
+        return Text.assemble(f"{agent} ({one_line(step.key, 30)})", (f"  {took}", "dim"))
+    unusable = ", unusable" if step.status == "rejected" else ""
+    figures = (
+        f"{took}, {step.usage.total_tokens:,} tokens, {dollars(step.usage.cost_usd)}{unusable}"
+    )
+    return Text.assemble(agent, (f"  {one_line(step.output['model'], 40)}, {figures}", "dim"))

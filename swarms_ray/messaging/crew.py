@@ -1,0 +1,68 @@
+"""Actors that are added while others are short of CPU, and left to idle when that has passed."""
+
+import asyncio
+import time
+
+from swarms_ray.errors import SwarmError
+from swarms_ray.messaging.link import Ping
+from swarms_ray.messaging.network import Address, Network, Role
+
+# The note by which an actor says that it is short of CPU.
+OVERLOADED = None
+CALM_SECONDS = 60
+
+
+class LoadGauge:
+    """Tells an actor when it has been busy for two seconds. One alone may be an import."""
+
+    def __init__(self, cpu_share: float) -> None:
+        self._cpu_share = cpu_share
+        self._measured_at, self._cpu = time.monotonic(), time.process_time()
+        self._busy_seconds = 0
+
+    def is_overloaded(self) -> bool:
+        if (now := time.monotonic()) - self._measured_at >= 1:
+            cpu = time.process_time()
+            busy = (cpu - self._cpu) / (now - self._measured_at) > self._cpu_share
+            self._busy_seconds = self._busy_seconds + 1 if busy else 0
+            self._measured_at, self._cpu = now, cpu
+        return self._busy_seconds >= 2
+
+
+class Spares:
+    """One is started at a time, and gets work only once it answers.
+
+    On a cluster a spare asks for a CPU. If none is free it waits, holding nothing up, and that
+    demand is what makes the autoscaler add a node.
+    """
+
+    def __init__(self, network: Network, role: Role) -> None:
+        self._network = network
+        self._role = role
+        self._ready: list[Address] = []
+        self._starting: asyncio.Task[None] | None = None
+        self._needed_at = 0.0
+
+    def ready(self) -> list[Address]:
+        if self._ready and time.monotonic() - self._needed_at > CALM_SECONDS:
+            self._ready.pop()
+            self._needed_at = time.monotonic()
+        self._ready = [address for address in self._ready if self._network.is_linked(address)]
+        return self._ready
+
+    def on_overload(self) -> None:
+        self._needed_at = time.monotonic()
+        has_room = self._network.is_elastic or len(self._ready) + 1 < self._network.cpus
+        if has_room and (self._starting is None or self._starting.done()):
+            self._starting = asyncio.create_task(self._start())
+
+    async def _start(self) -> None:
+        slots = (Address(self._role, slot, "spare") for slot in range(len(self._ready) + 1))
+        address = next(address for address in slots if address not in self._ready)
+        try:
+            await self._network.link(address).call(Ping())
+        except SwarmError:
+            return
+        self._ready.append(address)
+        # The others need a moment to show whether this one was enough.
+        await asyncio.sleep(2)
