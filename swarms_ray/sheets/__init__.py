@@ -1,0 +1,1 @@
+"""Sheets of agents: reading them, checking them, running their rows and saving the results."""
