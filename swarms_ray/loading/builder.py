@@ -110,9 +110,9 @@ class Builder:
             return self._code(value["import"], place)
         if key in _TOOL_FIELDS:
             return [self._tool(*each) for each in items(value, place)]
-        if IS_MEMBER in parts:
+        if IS_MEMBER in parts or key == "agents":
             return _each(self._member, value, place)
-        if Path in parts:
+        if Path in parts or key.endswith(("_path", "_dir")):
             return _each(self._path, value, place)
         if (Callable in parts or type in parts) and str not in parts:
             return _each(self._code, value, place)
@@ -199,7 +199,7 @@ def _parts_of(annotation: Any) -> Iterator[Any]:
 
 
 def _public_names() -> list[str]:
-    return ["Aggregate", *(name for name in swarms_ray.__all__ if name[0].isupper())]
+    return ["Aggregate", *(name for name in dir(swarms_ray) if name[0].isupper())]
 
 
 def _public(name: str) -> Any:

@@ -35,10 +35,18 @@ class _Loader(yaml.SafeLoader):
 
 
 # No setting is a date, so one that looks like it is text.
-_Loader.add_constructor(f"{_TAG}timestamp", _Loader.construct_yaml_str)
+_Loader.add_constructor(f"{_TAG}timestamp", lambda loader, node: node.value)
 
 
 def read_document(path: Path) -> dict[str, Any]:
+    document = read_yaml(path)
+    if not (document and isinstance(document, dict)):
+        raise ConfigError("It must hold settings, such as `name: helper`.")
+    return document
+
+
+def read_yaml(path: Path) -> Any:
+    """Its errors leave it to the caller to name the file."""
     try:
         with path.open("rb") as file:
             data = file.read(MOST_BYTES + 1)
@@ -46,10 +54,7 @@ def read_document(path: Path) -> dict[str, Any]:
         raise ConfigError(f"It cannot be read: {error.strerror}.") from None
     if len(data) > MOST_BYTES:
         raise ConfigError(f"It is larger than {MOST_BYTES >> 20} MB.")
-    document = _parsed(data)
-    if not (document and isinstance(document, dict)):
-        raise ConfigError("It must hold settings, such as `name: helper`.")
-    return document
+    return _parsed(data)
 
 
 def _parsed(data: bytes) -> Any:

@@ -12,8 +12,7 @@ from swarms_ray.structs.structure import Structure
 Settings = dict[str, Any]
 
 _ENDPOINT = ("llm_base_url", "llm_api_key")
-# A structure that builds its own agents has one of these for their model.
-_MODEL_FIELDS = ("model_name", "worker_model_name")
+_MAIN_MODEL_FIELDS = ("model", "model_name", "worker_model_name")
 
 
 class Secrets:
@@ -64,24 +63,30 @@ class Models:
     def settings_for(self, kind: type[Structure], given: Settings, place: str) -> Settings:
         """Its own settings come first, then those of its named model, then the defaults."""
         own = self._spelled_out(kind, given, place)
-        model_field = _model_field(kind)
-        for key in own.keys() & {"model", "model_name"} - kind.model_fields.keys():
-            own[model_field or key] = own.pop(key)
-        defaults = self._fitted(kind, self.defaults)
-        model = (defaults | own).get(model_field or "")
-        named = self._fitted(kind, self._named.get(model, {}) if isinstance(model, str) else {})
+        fields, defaults = _model_fields(kind), self._fitted(kind, self.defaults)
+        if fields and "model" not in kind.model_fields and "model" in own:
+            own = dict.fromkeys(_main_model_fields(kind), own.pop("model")) | own
+        chosen = [layer[key] for layer in (own, defaults) for key in fields if key in layer]
+        named = self._entry(chosen[0]) if chosen else {}
         settings: Settings = {}
-        for layer in defaults, named, own:
+        for layer in defaults, self._fitted(kind, named), own:
             if "llm_base_url" in layer:
                 # A key goes only to the server that it was written beside.
                 settings.pop("llm_api_key", None)
             settings |= layer
-        if model_field in named:
-            settings[model_field] = named[model_field]
+        for key in fields:
+            if entry := self._entry(settings.get(key)):
+                if any(entry.get(part) != named.get(part) for part in _ENDPOINT):
+                    with at(within(place, key)):
+                        raise ConfigError("A swarm's built-in agents share one base URL and key.")
+                settings[key] = entry["model_name"]
         if "fallback_models" in settings:
             listed = items(settings["fallback_models"], within(place, "fallback_models"))
             settings["fallback_models"] = [self._fallback(*each) for each in listed]
         return settings
+
+    def _entry(self, model: Any) -> Settings:
+        return self._named.get(model, {}) if isinstance(model, str) else {}
 
     def _spelled_out(self, kind: type[Structure], given: Settings, place: str) -> Settings:
         """Under the fields' own names, so that `model` overrides `model_name`."""
@@ -96,7 +101,7 @@ class Models:
     def _fallback(self, given: Any, place: str) -> Any:
         if isinstance(given, dict):
             return self._secrets.filled(given, place, "api_key", "base_url")
-        if not (isinstance(given, str) and (named := self._named.get(given))):
+        if not (named := self._entry(given)):
             return given
         kept = [key for key in (*_ENDPOINT, "price") if key in named]
         return {"model": named["model_name"]} | {
@@ -110,12 +115,17 @@ class Models:
             return shared
         fitting = shared.keys() & ModelAccess.model_fields.keys() & kind.model_fields.keys()
         fitted = {key: shared[key] for key in fitting}
-        if "model_name" in shared and (field := _model_field(kind)):
-            fitted[field] = shared["model_name"]
+        if "model_name" in shared:
+            fitted |= dict.fromkeys(_main_model_fields(kind), shared["model_name"])
         return fitted
 
 
-def _model_field(kind: type[Structure]) -> str | None:
-    others = [name for name in kind.model_fields if name.endswith(("model_name", "_model"))]
-    named = [kind.aliases.get("model"), *_MODEL_FIELDS, *others]
-    return next((name for name in named if name in kind.model_fields), None)
+def _model_fields(kind: type[Structure]) -> list[str]:
+    named = (name for name in kind.model_fields if name.endswith(("model_name", "model")))
+    return sorted(named, key=lambda name: name not in _MAIN_MODEL_FIELDS)
+
+
+def _main_model_fields(kind: type[Structure]) -> list[str]:
+    """What `model` stands for: the field that the others follow, or else all of them."""
+    fields = _model_fields(kind)
+    return [name for name in fields if name in _MAIN_MODEL_FIELDS] or fields
