@@ -3,6 +3,7 @@
 import os
 import sys
 import tempfile
+import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -50,6 +51,7 @@ class Entrant:
     home: Path
     server: Server
     workers: list[Worker]
+    launched: float
 
     def load(
         self,
@@ -164,7 +166,8 @@ class Bench:
             home = Path(stack.enter_context(folder))
             env = environment(home, self.server.base_url)
             workers = []
+            launched = time.perf_counter()
             for index in range(CORES if contender.per_core else 1):
                 workers.append(Worker(python, contender.module, env, home / f"{index}.log"))
                 stack.callback(workers[-1].close)
-            yield Entrant(contender.name, home, self.server, workers)
+            yield Entrant(contender.name, home, self.server, workers, launched)

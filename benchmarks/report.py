@@ -4,6 +4,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from statistics import median
 
+# Memory that ends within this factor of where it began counts as not having grown.
+FLAT = 1.03
+
 
 @dataclass(frozen=True)
 class Target:

@@ -6,3 +6,7 @@ from benchmarks.workload import Job
 
 def heavy() -> Job:
     return swarms_ray.HeavySwarm().arun
+
+
+def heavy_litellm() -> Job:
+    return swarms_ray.HeavySwarm(transport="litellm").arun
