@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, ClassVar
 from swarms_ray import events
 from swarms_ray.engine.plan import Entry, Outcome, Plan, Task
 from swarms_ray.engine.protocol import Ask, CallFunction, Direct, Halt
+from swarms_ray.engine.transcript import as_text
 from swarms_ray.errors import FunctionFailed, RunCancelled
 from swarms_ray.messaging.link import Peer
 
@@ -26,12 +27,14 @@ class FunctionPlan(Plan, frozen=True, kw_only=True, cache_hash=True):
     ref: int
 
     async def play(self, run: Run, task: Task) -> Outcome:
+        given = as_text(task)
+
         async def call() -> tuple[str, float]:
-            return await run.context.caller.call(CallFunction(self.ref, task.text)), time.time()
+            return await run.context.caller.call(CallFunction(self.ref, given)), time.time()
 
         run.emit(events.AgentStarted, agent=self.name)
         try:
-            text, ended = await run.once("call", self.name, [self.name, task.text], call)
+            text, ended = await run.once("call", self.name, [self.name, given], call)
         except FunctionFailed as error:
             run.emit(events.AgentFailed, agent=self.name, error=str(error))
             raise
@@ -39,6 +42,22 @@ class FunctionPlan(Plan, frozen=True, kw_only=True, cache_hash=True):
         run.emit(events.AgentFinished, agent=self.name, text=text)
         said = [Entry("User", task.text, run.started), Entry(self.name, text, ended)]
         return Outcome(text, said, time=ended)
+
+
+class Reported(Plan, frozen=True, kw_only=True, cache_hash=True):
+    """A member whose answer is also given to a function of the caller's, once."""
+
+    member: Plan
+    listener: FunctionPlan
+
+    async def play(self, run: Run, task: Task) -> Outcome:
+        answer = await self.member.play(run, task)
+
+        async def report() -> None:
+            await run.context.caller.call(CallFunction(self.listener.ref, answer.text))
+
+        await run.place("reported").once("call", self.name, answer.text, report)
+        return answer
 
 
 class DirectedPlan(Plan, frozen=True, kw_only=True, cache_hash=True):

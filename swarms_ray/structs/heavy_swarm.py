@@ -21,6 +21,7 @@ from swarms_ray.plans.heavy import QUESTIONER, HeavySwarmPlan, Questions, questi
 from swarms_ray.prompts.heavy import TEAMS, Role, leader_prompt, question_prompt, worker_prompt
 from swarms_ray.settings import default_model
 from swarms_ray.structs.agent import Agent
+from swarms_ray.structs.drawing import Sketch
 from swarms_ray.structs.run_options import read_run_options
 from swarms_ray.structs.structure import Structure
 
@@ -164,6 +165,15 @@ class HeavySwarm(ModelAccess, Structure):
             random_loops=self.random_loops_per_agent,
             max_workers=self.max_workers,
         )
+
+    def sketch(self) -> Sketch:
+        *workers, leader = self.agents.values()
+        sketch = Sketch()
+        asking, merging = sketch.add(QUESTIONER), sketch.add(leader.agent_name, leader)
+        for worker in workers:
+            sketch.chain(asking, sketch.add(worker.agent_name, worker), merging)
+        sketch.repeat(merging, asking, self.max_loops)
+        return sketch
 
     def _questioner(self, agent: Agent, bindings: Bindings) -> AgentSpec:
         return interned(replace(bindings.spec_of(agent), output=_questions(self.variant)))

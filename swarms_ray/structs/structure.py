@@ -15,6 +15,8 @@ from swarms_ray.models.images import Image
 from swarms_ray.options import Options
 from swarms_ray.structs.answer import SHAPES, Answer, OutputType, Results, answer_of, messages_of
 from swarms_ray.structs.batch import batch_job
+from swarms_ray.structs.drawing import Sketch, mermaid
+from swarms_ray.structs.members import members_in
 from swarms_ray.structs.run_options import RunOptions, read_run_options
 from swarms_ray.structs.saved_state import StateFile
 from swarms_ray.tools.member import MemberTool
@@ -101,21 +103,27 @@ class Structure(Options):
         description = tool_description or self.description or f"Give {self.name} a task."
         return MemberTool(self, tool_name or self.name, description, ToolOptions(**options))
 
+    def to_mermaid(self) -> str:
+        """Who works with whom, as the source of a Mermaid flowchart. It needs no key."""
+        return mermaid(self)
+
+    def sketch(self) -> Sketch:
+        """What `to_mermaid` draws. By default, this structure leads to each of its members."""
+        return Sketch.around(self.name, members_in(self))
+
     def present(self, outcome: Outcome, run_id: str, bindings: Bindings) -> Any:
         """An outcome as this structure's result."""
         if self.output_type:
             return SHAPES[self.output_type](messages_of(outcome), outcome.text)
-        schema = (
-            None if outcome.typed_by is None else bindings.agents[outcome.typed_by].output_schema
-        )
-        return answer_of(
-            outcome, run_id, schema.model_validate_json(outcome.text) if schema else None
-        )
+        return typed_answer(outcome, run_id, bindings)
 
     def _bound_plan(self, bindings: Bindings) -> Plan:
         if self.verbose:
             bindings.log_events()
-        return self.to_plan(bindings)
+        try:
+            return self.to_plan(bindings)
+        except RecursionError:
+            raise ConfigError(f"{self.name} holds a swarm that is a member of itself.") from None
 
     def _speakers(self) -> dict[str, str]:
         """Lets the transcript of an earlier answer be passed back as `messages`."""
@@ -124,3 +132,8 @@ class Structure(Options):
     def _answering_step(self) -> str | None:
         """The place in the plan whose text is the final answer, if one is known beforehand."""
         return None
+
+
+def typed_answer(outcome: Outcome, run_id: str, bindings: Bindings) -> Answer:
+    schema = None if outcome.typed_by is None else bindings.agents[outcome.typed_by].output_schema
+    return answer_of(outcome, run_id, schema.model_validate_json(outcome.text) if schema else None)

@@ -1,0 +1,32 @@
+"""ConcurrentWorkflow: the same task for all agents at once."""
+
+from typing import Annotated
+
+from swarms_ray.caller.bindings import Bindings
+from swarms_ray.options import Count, one_of
+from swarms_ray.plans.graph import GraphPlan
+from swarms_ray.structs.answer import OutputType
+from swarms_ray.structs.members import Members
+from swarms_ray.structs.team import GraphTeam, Layout, Rounds, side_by_side
+
+
+class ConcurrentWorkflow(GraphTeam):
+    """Nobody sees another's answer. `on_error="store"` records a failure as `<name> (failed)`."""
+
+    agents: Members
+    max_loops: Rounds = 1
+    max_workers: Count | None = None
+    show_dashboard: bool = False
+    on_error: Annotated[str, one_of("on_error", ["store", "raise"])] = "store"
+    output_type: OutputType | None = "dict-all-except-first"
+
+    def layout(self) -> Layout:
+        labels = self.enough(self.agents)
+        graph = side_by_side(labels, None, "raise" if self.on_error == "raise" else "survive")
+        return Layout(self.agents, graph, self.max_loops, self.max_workers)
+
+    def to_plan(self, bindings: Bindings) -> GraphPlan:
+        plan = super().to_plan(bindings)
+        if self.show_dashboard:
+            bindings.show_dashboard(self.name, plan.members)
+        return plan

@@ -1,0 +1,40 @@
+"""DebateWithJudge: one argues for, one against, and a judge rules."""
+
+from pydantic import Field
+
+from swarms_ray.errors import ConfigError
+from swarms_ray.options import Trimmed
+from swarms_ray.plans.graph import Graph, Seat
+from swarms_ray.prompts.teams import ARGUE_AGAINST, ARGUE_FOR, CON, DEBATE_JUDGE, PRO, RULE
+from swarms_ray.structs.answer import OutputType
+from swarms_ray.structs.members import Members, OptionalMember
+from swarms_ray.structs.team import BuiltIns, GraphTeam, Layout, Rounds
+
+_BUILT_IN = ("Pro-Debater", PRO), ("Con-Debater", CON), ("Debate-Judge", DEBATE_JUDGE)
+
+
+class DebateWithJudge(BuiltIns, GraphTeam):
+    """Each ruling is the next round's topic. A part that is not given goes to a built-in agent."""
+
+    agents: Members = Field(default_factory=list)
+    pro_agent: OptionalMember = None
+    con_agent: OptionalMember = None
+    judge_agent: OptionalMember = None
+    model_name: Trimmed | None = None
+    max_loops: Rounds = 3
+    output_type: OutputType | None = "str-all-except-first"
+
+    def layout(self) -> Layout:
+        parts = [self.pro_agent, self.con_agent, self.judge_agent]
+        if self.agents and (len(self.agents) != len(parts) or any(parts)):
+            raise ConfigError(
+                "DebateWithJudge takes three agents (pro, con and judge), either as agents= or as "
+                "pro_agent=, con_agent= and judge_agent=."
+            )
+        members = self.agents or [
+            given or self.built_in(name, prompt, self.model_name)
+            for given, (name, prompt) in zip(parts, _BUILT_IN, strict=True)
+        ]
+        labels, notes = self.enough(members), (ARGUE_FOR, ARGUE_AGAINST, RULE)
+        rows = [[Seat(place, labels[place], note)] for place, note in enumerate(notes)]
+        return Layout(members, Graph.chain(rows, "loop"), self.max_loops)

@@ -1,0 +1,29 @@
+"""MajorityVoting: independent answers, and a verdict on where they agree."""
+
+from swarms_ray.options import Name, Trimmed
+from swarms_ray.prompts.teams import CONSENSUS
+from swarms_ray.structs.answer import OutputType
+from swarms_ray.structs.members import Members
+from swarms_ray.structs.team import BuiltIns, GraphTeam, Layout, Rounds, side_by_side
+
+
+class MajorityVoting(BuiltIns, GraphTeam):
+    """A model writes the verdict; nothing is tallied. In a further loop the voters see it."""
+
+    agents: Members
+    max_loops: Rounds = 1
+    consensus_agent_name: Name = "Consensus-Agent"
+    consensus_agent_prompt: str = CONSENSUS
+    consensus_agent_description: str = "Finds what the voters agree on."
+    consensus_agent_model_name: Trimmed | None = None
+    output_type: OutputType | None = "dict"
+
+    def layout(self) -> Layout:
+        consensus = self.built_in(
+            self.consensus_agent_name,
+            self.consensus_agent_prompt,
+            self.consensus_agent_model_name,
+            description=self.consensus_agent_description,
+        )
+        graph = side_by_side(self.enough(self.agents), self.consensus_agent_name)
+        return Layout([*self.agents, consensus], graph, self.max_loops)

@@ -1,0 +1,39 @@
+"""MixtureOfAgents: rounds of parallel answers that build on one another, then one that merges them."""
+
+from functools import lru_cache
+
+from swarms_ray.options import Trimmed
+from swarms_ray.plans.graph import Graph, Seat
+from swarms_ray.prompts.teams import AGGREGATOR, NEXT_LAYER
+from swarms_ray.structs.answer import OutputType
+from swarms_ray.structs.members import Members, OptionalMember, name_of
+from swarms_ray.structs.team import BuiltIns, GraphTeam, Layout, Rounds
+
+
+class MixtureOfAgents(BuiltIns, GraphTeam):
+    """Each layer, and then the aggregator, sees the task and the layer before."""
+
+    agents: Members
+    aggregator_agent: OptionalMember = None
+    aggregator_model_name: Trimmed | None = None
+    aggregator_system_prompt: str = AGGREGATOR
+    layers: Rounds = 3
+    max_loops: Rounds = 1
+    output_type: OutputType | None = "final"
+
+    def layout(self) -> Layout:
+        aggregator = self.aggregator_agent or self.built_in(
+            "Aggregator", self.aggregator_system_prompt, self.aggregator_model_name
+        )
+        graph = _graph(self.enough(self.agents), self.layers, name_of(aggregator))
+        return Layout([*self.agents, aggregator], graph, self.max_loops)
+
+
+@lru_cache(maxsize=128)
+def _graph(labels: tuple[str, ...], layers: int, aggregator: str) -> Graph:
+    def seat(place: int, layer: int) -> Seat:
+        role = f"{labels[place]} (layer {layer}/{layers})" if layers > 1 else labels[place]
+        return Seat(place, role, NEXT_LAYER if layer > 1 else "")
+
+    rows = [[seat(place, layer + 1) for place in range(len(labels))] for layer in range(layers)]
+    return Graph.chain([*rows, [Seat(len(labels), aggregator)]], "predecessors")

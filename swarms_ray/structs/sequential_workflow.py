@@ -1,0 +1,10 @@
+"""SequentialWorkflow: a chain of agents."""
+
+from swarms_ray.structs.answer import OutputType
+from swarms_ray.structs.steps_in_turn import StepsInTurn
+
+
+class SequentialWorkflow(StepsInTurn):
+    """Agents answer in list order, each seeing the task and all earlier answers."""
+
+    output_type: OutputType | None = "dict"
