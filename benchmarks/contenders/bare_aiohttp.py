@@ -2,13 +2,14 @@
 
 import functools
 import os
+from collections.abc import AsyncIterator
 from typing import Any
 
 import aiohttp
 from msgspec import json
 
-from benchmarks.contenders.chat import heavy_over
-from benchmarks.workload import Job
+from benchmarks.contenders.chat import heavy_over, request
+from benchmarks.workload import Job, Stream
 
 URL = f"{os.environ['OPENAI_BASE_URL']}/chat/completions"
 
@@ -29,3 +30,20 @@ async def _complete(body: dict[str, Any]) -> str:
 
 def heavy() -> Job:
     return heavy_over(_complete)
+
+
+def single() -> Job:
+    return lambda text: _complete(request("research", text))
+
+
+def stream() -> Stream:
+    async def read(text: str) -> AsyncIterator[str]:
+        body = json.encode(request("research", text, stream=True))
+        async with _client().post(URL, data=body) as response:
+            async for line in response.content:
+                if line.startswith(b"data: {"):
+                    for choice in json.decode(line[6:])["choices"]:
+                        if piece := choice["delta"].get("content"):
+                            yield piece
+
+    return read

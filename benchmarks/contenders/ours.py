@@ -1,7 +1,9 @@
 """swarms-ray through its public names, with its defaults: real Ray, and the journal on."""
 
+from typing import Any
+
 import swarms_ray
-from benchmarks.workload import Job
+from benchmarks.workload import MODEL, ROLES, Job, Stream, look_up_invoice, system_prompt
 
 
 def heavy() -> Job:
@@ -10,3 +12,51 @@ def heavy() -> Job:
 
 def heavy_litellm() -> Job:
     return swarms_ray.HeavySwarm(transport="litellm").arun
+
+
+def handoffs() -> Job:
+    billing = swarms_ray.Agent(
+        name="billing", instructions=system_prompt("billing"), functions=[look_up_invoice]
+    )
+
+    def transfer_to_billing() -> swarms_ray.Agent:
+        """Hand the conversation to the billing agent."""
+        return billing
+
+    triage = swarms_ray.Agent(
+        name="triage", instructions=system_prompt("triage"), functions=[transfer_to_billing]
+    )
+    swarm = swarms_ray.Swarm()
+
+    async def run(text: str) -> object:
+        response = await swarm.arun(agent=triage, messages=[{"role": "user", "content": text}])
+        return response.messages[-1]["content"]
+
+    return run
+
+
+def stream() -> Stream:
+    agent = swarms_ray.Agent(instructions=ROLES["research"])
+    return lambda text: (event.text async for event in agent.stream(text) if event.type == "text")
+
+
+def conversation() -> Job:
+    agent = swarms_ray.Agent(instructions=ROLES["research"])
+    return lambda text: agent.arun(text, session="s1")
+
+
+def sheet(path: str, workspace: str, **options: Any) -> int:
+    swarm = swarms_ray.SpreadSheetSwarm(
+        load_path=path, workspace_dir=workspace, autosave=True, **options
+    )
+    swarm.run()
+    return swarm.tasks_completed
+
+
+def aggregate(workers: int, text: str) -> int:
+    agents = [
+        swarms_ray.Agent(name=f"worker-{n}", instructions=system_prompt(f"region {n}"), model=MODEL)
+        for n in range(workers)
+    ]
+    swarms_ray.aggregate(agents, text)
+    return 1
