@@ -1,5 +1,6 @@
 """Turns a sheet's rows into agents' settings, and finds all that is wrong with them."""
 
+import re
 from collections.abc import Callable
 from pathlib import Path, PureWindowsPath
 from typing import Any, NamedTuple
@@ -16,6 +17,8 @@ from swarms_ray.text import one_line, printable
 MOST_CELL_CHARS = 1_000_000
 MOST_LOOPS = 100
 _MOST_NAME_CHARS = 200
+# 1.000 is left out, because it may as well be a thousand.
+_NUMBER = re.compile(r"\+?\d+([.,]\d{0,2})?(E[+-]?\d+)?", re.IGNORECASE)
 
 # Each column's headings, the documented one first. The others are Agent's keywords for the same.
 _HEADINGS = {
@@ -176,7 +179,7 @@ class _Checker:
         """A model or a document, which many rows may share."""
         if (column, text) not in self._verdicts:
             try:
-                value = self._document(text) if column == "docs" else _name(text)
+                value = self.document_text(text) if column == "docs" else _name(text)
                 self._check_setting(column, value)
                 self._verdicts[column, text] = value
             except ConfigError as error:
@@ -186,7 +189,7 @@ class _Checker:
             raise ConfigError(str(verdict))
         return verdict
 
-    def _document(self, text: str) -> Path:
+    def document_text(self, text: str) -> Path:
         """A sheet from someone else must not send this machine's private files to a model."""
         if not self._allow_docs:
             raise ConfigError("must be empty: documents are not allowed here.")
@@ -224,10 +227,9 @@ def _name(text: str) -> str:
 def _loops(text: str) -> int | str:
     if text.casefold() == "auto":
         return "auto"
-    whole, _, fraction = text.replace(",", ".").partition(".")
-    # Three zeros may as well be a thousand.
-    is_whole = whole.isdecimal() and len(whole) < 10 and fraction in ("", "0", "00")
-    if is_whole and 1 <= int(whole) <= MOST_LOOPS:
-        return int(whole)
+    if _NUMBER.fullmatch(text):
+        loops = float(text.replace(",", "."))
+        if loops.is_integer() and 1 <= loops <= MOST_LOOPS:
+            return int(loops)
     shown = one_line(repr(text), 40)
     raise ConfigError(f"must be a whole number from 1 to {MOST_LOOPS}, or auto, not {shown}.")

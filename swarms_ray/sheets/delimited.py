@@ -9,7 +9,15 @@ from contextlib import suppress
 import chardet
 
 from swarms_ray.errors import ConfigError
-from swarms_ray.sheets.table import HeaderScore, NumberedRow, Table, best_header, table_from
+from swarms_ray.sheets.table import (
+    MOST_CELLS,
+    HeaderScore,
+    NumberedRow,
+    Table,
+    best_header,
+    table_from,
+    too_many_cells,
+)
 
 # What Excel saves in: Unicode, or the code page of a Western, Cyrillic or East Asian Windows.
 _UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16")
@@ -37,6 +45,12 @@ def read_delimited(
         return None
     source = f"{encoding} text with {_SEPARATORS[separator]}"
     return table_from(_strictly(lines, separator, name), header_row, name, source)
+
+
+def refuse_crowded(data: bytes, name: str) -> None:
+    """A file of little else but separators would take far more memory than its size."""
+    if max(data.count(mark.encode()) for mark in [*_SEPARATORS, "\n", "\r"]) > MOST_CELLS:
+        raise too_many_cells(name)
 
 
 def _encoding_of(data: bytes) -> str:

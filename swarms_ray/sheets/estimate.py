@@ -3,10 +3,14 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from swarms_ray.caller.bindings import Bindings
 from swarms_ray.engine.agent.prompt import estimated_tokens
 from swarms_ray.engine.agent.turn import MOST_AUTO_LOOPS
 from swarms_ray.engine.plan import Plan, Task
 from swarms_ray.engine.spec import AgentSpec
+from swarms_ray.errors import MissingKey
+from swarms_ray.models.route import Route
+from swarms_ray.models.routing import ModelChoice
 
 ASSUMED_ANSWER_TOKENS = 500
 
@@ -28,6 +32,23 @@ class Estimate:
     unpriced: list[str] = field(default_factory=list)
     carried_columns: list[str] = field(default_factory=list)
     source: str | None = None
+    missing_keys: list[str] = field(default_factory=list)
+
+
+class KeylessBindings(Bindings):
+    """Never for a run. People want to know the cost before they have a key."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.missing_keys: list[str] = []
+
+    def _resolve(self, choice: ModelChoice) -> Route:
+        try:
+            return super()._resolve(choice)
+        except MissingKey as error:
+            self.missing_keys.append(str(error))
+            route = self._routes[choice] = super()._resolve(choice._replace(api_key="absent"))
+            return route
 
 
 def estimate(rows: Iterable[tuple[Plan, str]], repeats: int) -> Estimate:

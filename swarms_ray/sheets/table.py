@@ -9,6 +9,7 @@ from swarms_ray.errors import ConfigError
 
 MOST_ROWS = 1_000_000
 MOST_CELLS = 20_000_000
+MOST_COLUMNS = 16_384
 MOST_TITLE_ROWS = 50
 
 NumberedRow = tuple[int, list[str]]
@@ -37,7 +38,9 @@ def plain(heading: str) -> str:
 
 def best_header(rows: Iterable[NumberedRow], score: HeaderScore) -> tuple[int, int]:
     """The score and the number of the first row that looks most like the header."""
-    scored = ((score(cells), number) for number, cells in islice(rows, MOST_TITLE_ROWS + 1))
+    scored = (
+        (score(cells[:MOST_COLUMNS]), number) for number, cells in islice(rows, MOST_TITLE_ROWS + 1)
+    )
     return max(scored, key=lambda each: each[0], default=(0, 0))
 
 
@@ -46,6 +49,8 @@ def table_from(rows: Iterable[NumberedRow], header_row: int, name: str, source: 
     body: list[NumberedRow] = []
     cell_count = 0
     for number, cells in rows:
+        if len(cells) > MOST_COLUMNS:
+            raise ConfigError(f"{name}, row {number}: it has more than {MOST_COLUMNS:,} columns.")
         if number == header_row:
             header = [cell.strip() for cell in cells]
         elif number > header_row and "".join(cells).strip():

@@ -2,7 +2,7 @@
 
 import io
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from xml.parsers import expat
 from zipfile import BadZipFile, ZipFile
@@ -34,11 +34,12 @@ class FormulaError(str):
     """The text of a cell whose formula failed, such as `#REF!`."""
 
 
-def read_workbook(data: bytes, name: str, score: HeaderScore) -> Table | None:
+def read_workbook(data: bytes, name: str, score: HeaderScore, *, limited: bool) -> Table | None:
     """The first visible worksheet with the best header, or None if none has one."""
     try:
-        _refuse_oversized(data, name)
-        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        book = CalamineWorkbook.from_filelike(
+            _measured_parts(data, name) if limited else io.BytesIO(data)
+        )
         sheets = (
             book.get_sheet_by_name(each.name, load_merged_cells=False)
             for each in book.sheets_metadata
@@ -73,7 +74,8 @@ def _rows(sheet: CalamineSheet) -> Iterator[NumberedRow]:
     if sheet.start is None:
         return
     margin = [""] * sheet.start[1]
-    for number, cells in enumerate(sheet.iter_rows(preserve_errors=True), 1):
+    rows: Iterator[Sequence[object]] = sheet.iter_rows(preserve_errors=True)
+    for number, cells in enumerate(rows, 1):
         yield number, margin + [cell if type(cell) is str else _as_text(cell) for cell in cells]
 
 
@@ -88,36 +90,42 @@ def _as_text(cell: object) -> str:
     return cell.isoformat(" ") if isinstance(cell, datetime) else str(cell)
 
 
-def _refuse_oversized(data: bytes, name: str) -> None:
-    """A small file can ask for any amount of memory, and calamine ends the process when it fails.
+def _measured_parts(data: bytes, name: str) -> io.BytesIO:
+    """The workbook with only its XML, and only if that is within the limits.
 
+    A small file can ask for any amount of memory, and calamine ends the process when it gets none.
     It makes room for every cell between the corners, and copies a shared text to each that uses it.
     """
     too_large = ConfigError(f"{name} is larger than {MOST_UNPACKED_BYTES >> 20} MB once unpacked.")
-    with ZipFile(io.BytesIO(data)) as archive:
-        archive.getinfo("xl/workbook.xml")
-        if sum(part.file_size for part in archive.infolist()) > MOST_UNPACKED_BYTES:
+    survey, measured = _Survey(), io.BytesIO()
+    with ZipFile(io.BytesIO(data)) as archive, ZipFile(measured, "w") as copy:
+        parts = {part.filename.lower(): part for part in archive.infolist()}
+        if sum(part.file_size for part in parts.values()) > MOST_UNPACKED_BYTES:
             raise too_large
-        survey = _Survey()
-        for part in archive.infolist():
-            with archive.open(part) as file:
-                if part.filename.lower().endswith((".xml", ".rels")):
-                    survey.read(file)  # type: ignore[arg-type]
+        for path, part in parts.items():
+            if path.endswith((".xml", ".rels")):
+                with archive.open(part) as file:
+                    xml = file.read(part.file_size)
+                survey.read(xml, has_shared_texts=path.endswith("sharedstrings.xml"))
+                copy.writestr(part.filename, xml)
     if survey.area > MOST_CELLS:
         raise too_many_cells(name)
     if survey.shared_text_size() > MOST_UNPACKED_BYTES:
         raise too_large
+    measured.seek(0)
+    return measured
 
 
 class _Survey:
-    """Measures a workbook's XML without holding it."""
+    """Measures what a workbook's cells will take."""
 
     def __init__(self) -> None:
         self.area = 0
         self._text_sizes: list[int] = []
         self._uses: dict[int, int] = {}
 
-    def read(self, file: io.BufferedIOBase) -> None:
+    def read(self, xml: bytes, *, has_shared_texts: bool) -> None:
+        self._has_shared_texts = has_shared_texts
         self._row = self._column = self._height = self._width = 0
         self._shared_index: str | None = None
         self._in_shared_text = self._in_shared_cell = False
@@ -125,7 +133,7 @@ class _Survey:
         parser.buffer_text = True
         parser.StartElementHandler, parser.EndElementHandler = self._start, self._end
         parser.CharacterDataHandler = self._text
-        parser.ParseFile(file)
+        parser.Parse(xml, True)
         self.area += self._height * self._width
 
     def shared_text_size(self) -> int:
@@ -145,7 +153,7 @@ class _Survey:
                 self._height = max(self._height, self._row)
                 self._width = max(self._width, self._column)
                 self._shared_index = "" if self._in_shared_cell else None
-            case "si":
+            case "si" if self._has_shared_texts:
                 self._text_sizes.append(0)
                 self._in_shared_text = True
 

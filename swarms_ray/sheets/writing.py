@@ -3,8 +3,8 @@
 import csv
 import json
 from collections import defaultdict, deque
-from collections.abc import Iterable, Mapping, Sequence
-from math import inf
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -42,6 +42,17 @@ def write_results(path: str | PathLike[str], summary: Mapping[str, Any]) -> None
     ResultsFile(Path(path)).save(summary["run_id"], summary["outputs"])
 
 
+@contextmanager
+def saving(path: Path, run_id: str) -> Iterator[None]:
+    """Turns a full disk, or a file that a spreadsheet holds open, into an error of the run."""
+    try:
+        yield
+    except (OSError, XlsxFileError) as error:
+        failure = SwarmError(f"Cannot save to {path}: {getattr(error, 'strerror', 0) or error}.")
+        failure.run_id = run_id
+        raise failure from None
+
+
 class ResultsFile:
     def __init__(self, path: Path) -> None:
         self.path = path.expanduser().absolute()
@@ -62,17 +73,10 @@ class ResultsFile:
 
         An output with no `result` was not reached this time, and keeps the row that it had.
         """
-        try:
+        with saving(self.path, run_id):
             home().mkdir(mode=0o700, parents=True, exist_ok=True)
-            with FileLock(home() / "results.lock"):
-                records = self._merged(self._read(), run_id, outputs)
-                with replacing(self.path) as draft:
-                    self._write(draft, records)
-        except (OSError, XlsxFileError) as error:
-            cause = getattr(error, "strerror", None) or error
-            failure = SwarmError(f"Cannot save to {self.path}: {cause}. The journal has the rows.")
-            failure.run_id = run_id
-            raise failure from None
+            with FileLock(home() / "results.lock"), replacing(self.path) as draft:
+                self._write(draft, self._merged(self._read(), run_id, outputs))
 
     def _merged(self, held: list[Record], run_id: str, outputs: Iterable[Record]) -> list[Record]:
         run, name, task = (
@@ -108,7 +112,7 @@ class ResultsFile:
         return {_inert(heading): _inert(cell) for heading, cell in record.items()}
 
     def _read(self) -> list[Record]:
-        data = read_file(self.path, inf) if self.path.exists() else b""
+        data = read_file(self.path, limited=False) if self.path.exists() else b""
         if not data.strip():
             return []
         records = _json_records(data) if self._suffix == ".json" else self._table_records(data)
@@ -118,7 +122,9 @@ class ResultsFile:
 
     def _table_records(self, data: bytes) -> list[Record] | None:
         """None if writing the file again would lose any of what it holds."""
-        table = read_table(data, self.path.name, lambda cells: set(_HEADER) <= set(cells))
+        table = read_table(
+            data, self.path.name, lambda cells: set(_HEADER) <= set(cells), limited=False
+        )
         if table is None or table.header_row != 1 or len(set(table.header)) < len(table.header):
             return None
         if table.source.startswith("worksheet") and worksheet_count(data) > 1:

@@ -1,0 +1,142 @@
+"""`swarms-ray sheet`."""
+
+from __future__ import annotations
+
+import sys
+from contextlib import nullcontext
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from swarms_ray.cli import common
+
+if TYPE_CHECKING:
+    from swarms_ray.sheets.estimate import Estimate
+    from swarms_ray.sheets.summary import Summary
+
+_MOST_FAILURES_SHOWN = 5
+
+
+@click.command()
+@click.argument("file")
+@click.option("--task", metavar="TEXT", help="One task for every row, in place of the task column.")
+@click.option(
+    "--out", metavar="PATH", help="A .csv, .tsv, .xlsx or .json file. [default: in agent_workspace]"
+)
+@click.option(
+    "--resume",
+    "--run-id",
+    "run_id",
+    metavar="ID",
+    help="Name the run. A used id does only the unfinished, failed and changed rows.",
+)
+@click.option("--concurrency", type=int, metavar="N", help="Rows at once. [default: 64]")
+@click.option("--dry-run", is_flag=True, help="Check the sheet, and estimate its calls and cost.")
+@click.option("--model", metavar="NAME", help="The model of rows that name none.")
+@common.base_url_option
+@click.option("--max-tokens", type=int, metavar="N", help="The longest answer of any row.")
+@click.option("--timeout", type=float, metavar="SECONDS", help="For each row.")
+@click.option("--encoding", metavar="NAME", help="A CSV's encoding, if it is misread: cp1250.")
+@common.spending_options
+@common.json_option
+@common.quiet_option
+def sheet(
+    file: str,
+    task: str | None,
+    out: str | None,
+    run_id: str | None,
+    dry_run: bool,
+    model: str | None,
+    as_json: bool,
+    quiet: bool,
+    **options: Any,
+) -> None:
+    """Run each row of FILE (CSV, TSV or xlsx) as an agent, and print where the results are.
+
+    \b
+    It needs the columns agent_name, system_prompt and task. It may have
+    description, model_name, docs, max_loops, user_name and stopping_token.
+    Other columns are copied to the results.
+    """
+    from swarms_ray.display.progress import showing_progress
+    from swarms_ray.structs.spreadsheet_swarm import SpreadSheetSwarm
+
+    spending = common.Spending(options)
+    passed = ("concurrency", "base_url", "max_tokens", "timeout", "encoding")
+    settings = common.given(
+        model_name=model, price=spending.price, **{name: options[name] for name in passed}
+    )
+    swarm = SpreadSheetSwarm(load_path=file, save_file_path=out, save_metadata=not out, **settings)
+    task = common.read_task(task) if task == "-" else task
+    if dry_run:
+        _show_estimate(swarm.check(task, needs_keys=False), as_json)
+        return
+    with common.resumable(run_id, task=task) as run_id:
+        job = swarm.stream(task, run_id=run_id, budget=spending.budget)
+        if not quiet:
+            common.note(f"Run {run_id}: {_rows(job.progress.total)}, read as {swarm.source}.")
+        try:
+            with nullcontext() if quiet else showing_progress(job.progress):
+                summary = job.wait()
+        except BaseException:
+            if job.summary:
+                done = _rows(job.summary["tasks_completed"])
+                common.note(f"Stopped with {done} done. See {swarm.save_file_path}")
+            raise
+    if as_json:
+        common.show_json({**summary, "saved_to": swarm.save_file_path})
+    else:
+        common.show(str(swarm.save_file_path))
+    _report(summary, job.progress.replayed, quiet)
+
+
+def _rows(count: int) -> str:
+    return f"{count:,} row{'' if count == 1 else 's'}"
+
+
+def _report(summary: Summary, replayed: int, quiet: bool) -> None:
+    """Exits with the code that says whether any row failed."""
+    from swarms_ray.display.format import spending
+    from swarms_ray.text import one_line
+    from swarms_ray.usage import Usage
+
+    outputs = summary["outputs"]
+    if not quiet:
+        earlier = f" ({replayed:,} of them earlier)" if replayed else ""
+        spent = spending(Usage(**summary["usage"]))
+        common.note(f"{_rows(summary['tasks_completed'])} done{earlier}: {spent}.")
+    if cut_off := sum("cut_off" in output for output in outputs):
+        common.note(f"The token limit cut off the answer in {_rows(cut_off)}.")
+    failed = [output for output in outputs if "error" in output]
+    for output in failed[:_MOST_FAILURES_SHOWN]:
+        common.note(one_line(f"{output['agent_name']} failed: {output['error']}"))
+    if failed:
+        common.note(f"{_rows(len(failed))} failed. To try again, add: --resume {summary['run_id']}")
+        sys.exit(common.PARTLY_FAILED)
+
+
+def _show_estimate(estimate: Estimate, as_json: bool) -> None:
+    from swarms_ray.display.format import dollars
+    from swarms_ray.text import one_line
+
+    for missing in estimate.missing_keys:
+        common.note(f"Before a real run: {missing}")
+    if as_json:
+        common.show_json(asdict(estimate))
+        return
+    models = ", ".join(f"{calls:,} to {model}" for model, calls in estimate.calls_by_model.items())
+    cost = f"about {dollars(estimate.cost_usd)}"
+    if estimate.unpriced:
+        cost = f"unknown. Give --price IN OUT for {', '.join(estimate.unpriced)}"
+    answer = estimate.output_tokens // estimate.calls
+    lines = [
+        f"Sheet:   {_rows(estimate.rows)} and no problems, read as {estimate.source}",
+        f"Calls:   {estimate.calls:,} ({models})",
+        f"Tokens:  about {estimate.input_tokens:,} in, "
+        f"and {estimate.output_tokens:,} out if each answer takes {answer:,}",
+        f"Cost:    {cost}",
+    ]
+    if estimate.carried_columns:
+        lines.append(f"Copied to the results: {one_line(', '.join(estimate.carried_columns))}")
+    common.show("\n".join(lines))

@@ -1,0 +1,92 @@
+"""A sheet's progress on standard error: a bar on a terminal, and now and then a line off one."""
+
+import sys
+import threading
+import time
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Protocol
+
+from rich.console import RenderableType
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.table import Column, Table
+
+from swarms_ray.display.format import dollars, duration
+from swarms_ray.display.terminal import console, write
+from swarms_ray.usage import Usage
+
+_SECONDS_BETWEEN_LINES = 10
+_SECONDS_OF_PACE = 60
+
+
+class Counts(Protocol):
+    """Rows that were `replayed` from the journal are among those `done`."""
+
+    total: int
+    done: int
+    failed: int
+    replayed: int
+    usage: Usage
+
+
+@contextmanager
+def showing_progress(counts: Counts) -> Iterator[None]:
+    """The counts are read a few times a second, so a row costs nothing to show."""
+    output, status = console(stderr=True), Status(counts)
+    if output.is_terminal and not output.is_dumb_terminal:
+        with Live(console=output, get_renderable=status.bar, redirect_stdout=False):
+            yield
+        return
+    ended = threading.Event()
+
+    def report() -> None:
+        while not ended.wait(_SECONDS_BETWEEN_LINES):
+            write(status.line(time.monotonic()), sys.stderr)
+
+    threading.Thread(target=report, name="swarms-ray-progress", daemon=True).start()
+    try:
+        yield
+    finally:
+        ended.set()
+
+
+class Status:
+    def __init__(self, counts: Counts) -> None:
+        self._counts = counts
+        self._samples: deque[tuple[float, int]] = deque()
+
+    def line(self, now: float) -> str:
+        counts = self._counts
+        parts = [f"{counts.done:,} of {counts.total:,} done", f"{counts.failed:,} failed"]
+        parts.append(dollars(counts.usage.cost_usd))
+        if left := self._seconds_left(now):
+            parts.append(f"{duration(max(1, round(left))).replace('.0 s', ' s')} left")
+        return ", ".join(parts)
+
+    def bar(self) -> RenderableType:
+        counts = self._counts
+        colour = "yellow" if counts.failed else "green"
+        ended = counts.done + counts.failed
+        grid = Table.grid(Column(), Column(no_wrap=True), padding=(0, 1))
+        grid.add_row(
+            ProgressBar(counts.total, ended, 20, complete_style=colour, finished_style=colour),
+            self.line(time.monotonic()),
+        )
+        return grid
+
+    def _seconds_left(self, now: float) -> float | None:
+        """From the last minute's pace. Neither start-up nor replayed rows say anything of that."""
+        counts, samples = self._counts, self._samples
+        ended = counts.done + counts.failed
+        fresh = ended - counts.replayed
+        if not fresh:
+            samples.clear()
+        samples.append((now, fresh))
+        while len(samples) > 2 and now - samples[1][0] > _SECONDS_OF_PACE:
+            samples.popleft()
+        since, fresh_then = samples[0]
+        if fresh == fresh_then:
+            return None
+        return (counts.total - ended) * (now - since) / (fresh - fresh_then)

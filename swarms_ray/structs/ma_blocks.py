@@ -1,0 +1,128 @@
+"""aggregate: ask several workers the same thing, and merge their answers."""
+
+from collections.abc import Callable, Sequence
+from typing import Annotated, Any, Unpack
+
+from pydantic import AfterValidator, Field
+
+from swarms_ray.agents.settings import AgentSettings, ModelAccess
+from swarms_ray.caller.bindings import Bindings
+from swarms_ray.engine.plan import Outcome, Plan
+from swarms_ray.engine.spec import AgentSpec
+from swarms_ray.models.images import Image
+from swarms_ray.options import Count, Name, Seconds, Trimmed
+from swarms_ray.plans.aggregate import AGGREGATOR, ANSWERING_STEP, AggregatePlan
+from swarms_ray.prompts import aggregate as prompts
+from swarms_ray.settings import default_model
+from swarms_ray.structs.agent import Agent
+from swarms_ray.structs.answer import answer_of
+from swarms_ray.structs.members import Members
+from swarms_ray.structs.run_options import RunOptions
+from swarms_ray.structs.structure import Structure
+
+_ENDPOINT = ("llm_base_url", "llm_api_key", "transport", "price")
+
+
+def _not_empty(workers: list[Any]) -> list[Any]:
+    if not workers:
+        raise ValueError("must be a list of one or more")
+    return workers
+
+
+class Aggregate(ModelAccess, Structure):
+    """The structure behind `aggregate`. Its keywords for reaching a model are the aggregator's.
+
+    Without them, the aggregator is reached as the first worker with its model is. Its model is by
+    default the first Agent's. `context_length` is its window, if that is not known or is smaller.
+    """
+
+    name: Name = "aggregate"
+    description: str = "Asks several workers the same thing, and merges their answers."
+    workers: Annotated[Members, AfterValidator(_not_empty)] = Field(repr=False)
+    aggregator_model_name: Trimmed | None = None
+    aggregator_system_prompt: str = prompts.AGGREGATOR
+    context_length: Count | None = None
+    timeout: Seconds | None = None
+    show_dashboard: bool = False
+
+    def __init__(self, /, *values: Any, **settings: Any) -> None:
+        super().__init__(*values, **settings)
+
+    def to_plan(self, bindings: Bindings) -> AggregatePlan:
+        workers = tuple(bindings.plan_of(worker) for worker in self.workers)
+        aggregator = bindings.spec_of(self._aggregator(_agents_in(workers, bindings)))
+        if self.show_dashboard:
+            bindings.show_dashboard(self.name, [*workers, aggregator])
+        return AggregatePlan(name=self.name, workers=workers, aggregator=aggregator)
+
+    def present(self, outcome: Outcome, run_id: str, bindings: Bindings) -> Any:
+        if self.output_type in ("str", "string", "final", "last"):
+            return answer_of(outcome, run_id)
+        shaped = super().present(outcome, run_id, bindings)
+        is_dict = self.output_type in ("dict", "dictionary", "dict-all-except-first")
+        return {"messages": shaped} if is_dict else shaped
+
+    def _aggregator(self, agents: list[AgentSettings]) -> Agent:
+        model = self.aggregator_model_name or (agents[0].model_name if agents else default_model())
+        access = self.model_access()
+        twin = next((agent for agent in agents if agent.model_name == model), None)
+        # A URL and a key are taken together or not at all, so that a key never changes server.
+        if twin and not (self.llm_base_url or self.llm_api_key):
+            inherited = (name for name in _ENDPOINT if not access[name] or access[name] == "auto")
+            access |= {name: getattr(twin, name) for name in inherited}
+        return Agent(
+            agent_name=AGGREGATOR,
+            system_prompt=self.aggregator_system_prompt,
+            model_name=model,
+            context_length=self.context_length,
+            timeout=self.timeout,
+            **access,
+        )
+
+    def _answering_step(self) -> str:
+        return ANSWERING_STEP
+
+
+def _agents_in(workers: Sequence[Plan], bindings: Bindings) -> list[AgentSettings]:
+    """The workers that are Agents, and then the agents within the others."""
+    own = [bindings.agents[plan.ref] for plan in workers if isinstance(plan, AgentSpec)]
+    within = [
+        bindings.agents[plan.ref]
+        for worker in workers
+        for plan in worker.walk()
+        if isinstance(plan, AgentSpec)
+    ]
+    return own + within
+
+
+def aggregate(
+    workers: Sequence[Callable[..., Any]],
+    task: str | None = None,
+    type: str | None = "all",
+    aggregator_model_name: str | None = None,
+    *,
+    img: Image | None = None,
+    **options: Unpack[RunOptions],
+) -> Any:
+    """Give the task to all workers at once: Agents, swarms or plain functions of the task.
+
+    `type` is the result's shape. `str` and `final` give an `Answer`, which has usage and failures.
+    """
+    return _structure(workers, type, aggregator_model_name).run(task or "", img, **options)
+
+
+async def aaggregate(
+    workers: Sequence[Callable[..., Any]],
+    task: str | None = None,
+    type: str | None = "all",
+    aggregator_model_name: str | None = None,
+    *,
+    img: Image | None = None,
+    **options: Unpack[RunOptions],
+) -> Any:
+    """`aggregate`, for async code."""
+    return await _structure(workers, type, aggregator_model_name).arun(task or "", img, **options)
+
+
+def _structure(workers: Any, shape: str | None, model: str | None) -> Aggregate:
+    return Aggregate(workers=workers, output_type=shape, aggregator_model_name=model)
