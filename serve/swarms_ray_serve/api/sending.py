@@ -1,0 +1,37 @@
+"""Responses that carry the text of models and tools: JSON, and server-sent events."""
+
+from collections.abc import AsyncIterator, Mapping
+from typing import Any
+
+import msgspec
+from starlette.responses import Response, StreamingResponse
+
+from swarms_ray.text import redact
+
+KEEP_ALIVE = ": waiting\n\n"
+EVENT_STREAM = "text/event-stream"
+
+# Some clients end a line at these, which JSON lets through as they are.
+_LINE_ENDS = str.maketrans({each: f"\\u{ord(each):04x}" for each in "\x85\u2028\u2029"})
+
+
+def to_json(value: Any, secrets: list[str]) -> str:
+    return redact(msgspec.json.encode(value).decode(), secrets)
+
+
+def json_response(
+    value: Any, secrets: list[str], status: int = 200, headers: Mapping[str, str] | None = None
+) -> Response:
+    return Response(to_json(value, secrets), status, headers, "application/json")
+
+
+def data(value: Any, secrets: list[str]) -> str:
+    text = to_json(value, secrets)
+    return f"data: {text if text.isascii() else text.translate(_LINE_ENDS)}\n\n"
+
+
+def event_stream(
+    pieces: AsyncIterator[str], headers: Mapping[str, str] | None = None
+) -> StreamingResponse:
+    unbuffered = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no", **(headers or {})}
+    return StreamingResponse(pieces, headers=unbuffered, media_type=EVENT_STREAM)

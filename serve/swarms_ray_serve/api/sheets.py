@@ -1,0 +1,65 @@
+"""`/v1/sheets`: upload a sheet, and fetch its result. Between the two, it is a run like any other."""
+
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Query, Request, Response
+
+from swarms_ray.engine.plan import Task
+from swarms_ray_serve.api.errors import documented
+from swarms_ray_serve.api.runs import STARTING, IdempotencyKey, RunId
+from swarms_ray_serve.api.views import Run, run_response
+from swarms_ray_serve.orders import Order, Sheet
+from swarms_ray_serve.service import Service
+from swarms_ray_serve.uploads import results_file
+
+_MEDIA_TYPES = {
+    "csv": "text/csv",
+    "tsv": "text/tab-separated-values",
+    "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+    "json": "application/json",
+}
+_FILE = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
+
+
+def sheet_routes(service: Service) -> APIRouter:
+    router = APIRouter(prefix="/v1", tags=["Sheets"])
+
+    @router.post(
+        "/sheets",
+        response_model=Run,
+        responses=STARTING,
+        openapi_extra={"requestBody": {"required": True, "content": _FILE}},
+    )
+    async def upload_sheet(
+        request: Request,
+        swarm: Annotated[str, Query(description="A served SpreadSheetSwarm.")],
+        task: Annotated[str, Query(description="One task for every row.")] = "",
+        encoding: Annotated[str | None, Query(pattern=r"^[A-Za-z0-9_-]{1,40}$")] = None,
+        background: bool = True,
+        idempotency_key: IdempotencyKey = None,
+    ) -> Response:
+        """The body is the CSV, TSV or xlsx file itself. Its rows use the swarm's model and budget."""
+        sheet = Sheet(encoding, await request.body())
+        order = Order(
+            swarm, Task(task), sheet=sheet, background=background, records_events=background
+        )
+        record = await service.submit(order, len(sheet.content), idempotency_key)
+        return run_response(record, service.secrets, 202 if background else 200)
+
+    @router.get(
+        "/sheets/{run_id}/result",
+        response_class=Response,
+        responses={
+            200: {"content": {media_type: {} for media_type in _MEDIA_TYPES.values()}},
+            **documented(404, 409),
+        },
+    )
+    async def get_sheet_result(
+        run_id: RunId, format: Literal["csv", "tsv", "xlsx", "json"] = "csv"
+    ) -> Response:
+        """Of a run that stopped early, it has the rows that were reached."""
+        saved_as = {"Content-Disposition": f'attachment; filename="{run_id}.{format}"'}
+        content = await results_file(service.ledger, run_id, format)
+        return Response(content, headers=saved_as, media_type=_MEDIA_TYPES[format])
+
+    return router

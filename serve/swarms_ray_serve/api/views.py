@@ -1,0 +1,92 @@
+"""A stored run as clients see it. Its origin, which names the owner's files, is left out."""
+
+from typing import Any, Literal
+
+import msgspec
+from fastapi import Response
+from pydantic import BaseModel, Field
+
+from swarms_ray.engine.plan import Outcome
+from swarms_ray.journal.records import RunRecord, RunStatus
+from swarms_ray.structs.answer import messages_of
+from swarms_ray_serve.api.sending import json_response
+
+
+class Usage(BaseModel):
+    input_tokens: int
+    output_tokens: int
+    cached_tokens: int
+    reasoning_tokens: int
+    total_tokens: int
+    calls: int
+    cost_usd: float | None = Field(description="Null if a model's price is not known.")
+
+
+class Interruption(BaseModel):
+    """A tool call that waits for a decision."""
+
+    id: str
+    agent: str
+    tool: str
+    arguments: str
+    reason: Literal["approval", "unfinished"]
+
+
+class RunSummary(BaseModel):
+    """Times are in seconds since 1970. In a list, `task` is cut short."""
+
+    id: str
+    swarm: str
+    status: RunStatus
+    task: str
+    started: float
+    ended: float | None
+    error: str | None
+    usage: Usage
+
+
+class Run(RunSummary):
+    background: bool
+    session: str | None
+    is_sheet: bool
+    answer: str | None
+    cut_off: bool
+    failures: list[dict[str, str]]
+    messages: list[dict[str, Any]]
+    interruptions: list[Interruption]
+
+
+def summary_of(record: RunRecord) -> dict[str, Any]:
+    return {
+        "id": record.id,
+        "swarm": record.name,
+        "status": record.status,
+        "task": record.task["text"],
+        "started": record.started,
+        "ended": record.ended,
+        "error": record.error,
+        "usage": record.usage,
+    }
+
+
+def run_of(record: RunRecord) -> dict[str, Any]:
+    origin = record.origin or {}
+    outcome = msgspec.convert(record.result, Outcome) if record.status == "done" else None
+    session = record.task.get("session")
+    return summary_of(record) | {
+        "background": origin.get("background", False),
+        "session": session and session.removeprefix(f"served/{record.name}/"),
+        "is_sheet": "sheet" in origin,
+        "answer": outcome and outcome.text,
+        "cut_off": bool(outcome and outcome.cut_off),
+        "failures": outcome.failures if outcome else [],
+        "messages": messages_of(outcome) if outcome else [],
+        "interruptions": [
+            {name: getattr(each, name) for name in Interruption.model_fields}
+            for each in record.interruptions
+        ],
+    }
+
+
+def run_response(record: RunRecord, secrets: list[str], status: int = 200) -> Response:
+    return json_response(run_of(record), secrets, status)

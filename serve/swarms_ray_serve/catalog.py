@@ -1,0 +1,146 @@
+"""The swarms that a server offers, and how an order for one becomes a job."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+from swarms_ray.caller.bindings import Bindings
+from swarms_ray.caller.job import Job
+from swarms_ray.caller.origin import started_from
+from swarms_ray.caller.runtime import RUNTIME
+from swarms_ray.engine.plan import Outcome, Plan
+from swarms_ray.errors import ConfigError
+from swarms_ray.limits.settings import Budget
+from swarms_ray.loading.targets import Target, load_target
+from swarms_ray.options import unknown
+from swarms_ray.structs.agent import Agent
+from swarms_ray.structs.run_options import RunOptions, read_run_options
+from swarms_ray.structs.spreadsheet_swarm import SpreadSheetSwarm
+from swarms_ray_serve.ledger import Ledger
+from swarms_ray_serve.orders import Order
+from swarms_ray_serve.refusals import Refusal, invalid
+from swarms_ray_serve.settings import ServerSettings
+from swarms_ray_serve.uploads import sheet_job
+
+
+@dataclass(frozen=True)
+class ServedSwarm:
+    name: str
+    target: Target
+    model: str | None
+
+    @property
+    def has_sessions(self) -> bool:
+        return isinstance(self.target.structure, Agent)
+
+    @property
+    def takes_sheets(self) -> bool:
+        return isinstance(self.target.structure, SpreadSheetSwarm)
+
+    @property
+    def answering_step(self) -> str | None:
+        """Where text can be passed on as it comes, because it will not be drafted or repaired."""
+        structure = self.target.structure
+        if isinstance(structure, Agent) and (structure.max_loops != 1 or structure.output_schema):
+            return None
+        return structure._answering_step()
+
+    def session_id(self, clients_name: str) -> str:
+        """Clients reach neither the owner's own sessions nor those of another swarm."""
+        return f"served/{self.name}/{clients_name}"
+
+    def check(self, order: Order) -> None:
+        """Refuse what only the owner may choose."""
+        for name in order.variables.keys() - self.target.client_variables:
+            opened = ", ".join(sorted(self.target.client_variables)) or "none"
+            message = f"Clients may not set the context variable {name!r}. Open to them: {opened}."
+            raise invalid(message, "context_variables")
+        most = self.target.budget.model_dump(exclude_none=True) if self.target.budget else {}
+        for unit, amount in order.budget.items():
+            if amount > most.get(unit, amount):
+                raise invalid(f"budget.{unit} may be at most {most[unit]}.", "budget")
+        if order.task.session and not self.has_sessions:
+            raise invalid(f"{self.name} has no sessions. Send the earlier messages.", "session")
+        if order.sheet and not self.takes_sheets:
+            raise invalid(f"{self.name} is not a SpreadSheetSwarm, so it takes no sheet.", "swarm")
+
+    async def job_for(self, order: Order, run_id: str | None, ledger: Ledger) -> Job[Any]:
+        """Unless it is a sheet's, its result is the `Outcome`, whatever the swarm's `output_type`."""
+        variables = self.target.context_variables | order.variables
+        budget = self.target.budget_within(Budget(**order.budget) if order.budget else None)
+        options: RunOptions = {
+            "imgs": order.task.images,
+            "messages": order.task.history,
+            "session": order.task.session,
+            "context_variables": variables,
+            "budget": budget,
+            "model_override": self.model,
+        }
+        origin = {
+            "served": True,
+            **order.as_origin(),
+            **self.target.recipe,
+            "context_variables": variables,
+            "model_override": self.model,
+        }
+        with started_from(origin, records_events=order.records_events):
+            if order.sheet and isinstance(template := self.target.structure, SpreadSheetSwarm):
+                options["run_id"] = run_id
+                return await sheet_job(template, order.sheet, order.task.text, options, ledger)
+            task, bindings = read_run_options(order.task.text, None, options, {})
+            return Job(self._plan(bindings), task, bindings, _as_it_is, run_id)
+
+    def rehearse(self) -> None:
+        """Finds a missing key or a broken MCP server now, rather than at the first request."""
+        self._plan(Bindings(budget=self.target.budget, model_override=self.model))
+
+    def _plan(self, bindings: Bindings) -> Plan:
+        return bindings.plan_of(self.target.structure)
+
+
+def _as_it_is(outcome: Outcome, run_id: str) -> Outcome:
+    return outcome
+
+
+class Catalog:
+    """Making one loads and checks every target, and puts their limits in force."""
+
+    def __init__(self, settings: ServerSettings) -> None:
+        if (journal := RUNTIME.journal()) is None:
+            raise ConfigError("Serving needs the journal, which is off (SWARMS_RAY_JOURNAL).")
+        self.journal = journal
+        self._swarms: dict[str, ServedSwarm] = {}
+        for given in settings.targets:
+            target = load_target(given, settings.folder)
+            target.apply_limits()
+            target = replace(
+                target,
+                budget=target.budget_within(settings.budget),
+                limits=settings.limits,
+                client_variables=target.client_variables.union(settings.client_variables),
+            )
+            target.apply_limits()
+            structure: Any = target.structure
+            if structure.name in self._swarms:
+                raise ConfigError(f"Two targets are named {structure.name!r}. Rename {given}.")
+            swarm = self._swarms[structure.name] = ServedSwarm(
+                structure.name, target, settings.model
+            )
+            swarm.rehearse()
+
+    def __iter__(self) -> Iterator[ServedSwarm]:
+        return iter(self._swarms.values())
+
+    @property
+    def names(self) -> list[str]:
+        return list(self._swarms)
+
+    @property
+    def environment_names(self) -> set[str]:
+        return {name for swarm in self for name in swarm.target.environment_names}
+
+    def find(self, name: str, param: str = "swarm") -> ServedSwarm:
+        if name not in self._swarms:
+            message = str(unknown(param, name, self._swarms))
+            raise Refusal(404, f"{param}_not_found", message, param)
+        return self._swarms[name]

@@ -1,0 +1,41 @@
+"""Finds a port that is in use. Serve's proxies would share one without a word."""
+
+import getpass
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from tempfile import gettempdir
+
+from filelock import FileLock, Timeout
+
+from swarms_ray.errors import ConfigError
+
+_LOOPBACK_OF = {"0.0.0.0": "127.0.0.1", "::": "::1"}
+
+
+def reachable_at(host: str) -> str:
+    return _LOOPBACK_OF.get(host, host)
+
+
+@contextmanager
+def reserved(host: str, port: int) -> Iterator[None]:
+    """The lock covers the seconds in which another of our servers is starting but not listening."""
+    in_use = ConfigError(f"Port {port} is in use. Choose another with --port.")
+    lock = FileLock(Path(gettempdir()) / f"swarms-ray-{getpass.getuser()}-{port}.lock", mode=0o600)
+    try:
+        held = lock.acquire(blocking=False)
+    except Timeout:
+        raise in_use from None
+    with held:
+        with suppress(OSError), socket.create_connection((reachable_at(host), port), timeout=2):
+            raise in_use
+        with socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET) as probe:
+            # The proxy binds in this way, which lets it restart while old connections linger.
+            if hasattr(socket, "SO_REUSEPORT"):
+                probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, 1)
+            try:
+                probe.bind((host, port))
+            except OSError as error:
+                raise ConfigError(f"Cannot listen on {host}:{port}: {error.strerror}.") from None
+        yield

@@ -1,0 +1,19 @@
+"""Why a request is not carried out."""
+
+from starlette.exceptions import HTTPException
+
+RETRY_AFTER_SECONDS = 1
+
+
+class Refusal(HTTPException):
+    """`code` is for programs, and `param` names the part of the request that is at fault."""
+
+    def __init__(self, status: int, code: str, message: str, param: str | None = None) -> None:
+        later = {"Retry-After": str(RETRY_AFTER_SECONDS)} if status in (429, 503) else {}
+        super().__init__(status, message, later)
+        self.code = code
+        self.param = param
+
+
+def invalid(message: str, param: str | None = None) -> Refusal:
+    return Refusal(422, "invalid_request", message, param)

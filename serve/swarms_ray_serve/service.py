@@ -1,0 +1,201 @@
+"""What can be done with served runs, whichever replica started them."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Callable
+from contextlib import suppress
+from typing import Any
+
+from msgspec.structs import replace
+
+from swarms_ray.errors import ConfigError, SwarmError
+from swarms_ray.fingerprint import digest
+from swarms_ray.journal.records import RunEnd, RunRecord
+from swarms_ray.text import describe, encodable
+from swarms_ray_serve.catalog import Catalog
+from swarms_ray_serve.ledger import Ledger
+from swarms_ray_serve.orders import Order, order_of
+from swarms_ray_serve.refusals import Refusal
+from swarms_ray_serve.runner import Runner, Running
+from swarms_ray_serve.stored import Numbered, Progress, ServedRuns
+
+QUIET_SECONDS = 15
+_SWEEP_SECONDS = 2
+_CANCEL_SECONDS = 5
+_RECOVERED_AT_ONCE = 64
+
+logger = logging.getLogger("ray.serve")
+
+
+class Service:
+    def __init__(self, catalog: Catalog, max_runs: int, secrets: list[str]) -> None:
+        self.catalog = catalog
+        self.secrets = secrets
+        self.ledger = Ledger(catalog.journal, catalog.names)
+        self.runner = Runner(catalog, self.ledger, max_runs)
+        self._is_drained = False
+
+    async def get(self, run_id: str) -> RunRecord:
+        return await self.ledger.read(lambda runs: runs.served(run_id))
+
+    async def submit(self, order: Order, size: int, idempotency_key: str | None) -> RunRecord:
+        """A background run as it starts, or any other as it ends."""
+        self.catalog.find(order.swarm).check(order)
+        running: Running | None
+        if idempotency_key:
+            run_id = f"key-{digest(idempotency_key)[:32]}"
+            running = await self._start_once(order, size, run_id)
+        elif order.background:
+            run_id, _ = running = await self.runner.start_stored(order, size)
+        else:
+            run_id, _ = running = await self.runner.start(order, size)
+        if order.background:
+            return await self.get(run_id)
+        if running:
+            try:
+                await running.outcome
+            except Exception:
+                # A failure is part of the run's record, if the run got as far as to have one.
+                if not await self.ledger.read(lambda runs: runs.find(run_id)):
+                    raise
+        return await self._when_ended(run_id)
+
+    async def cancel(self, run_id: str) -> RunRecord:
+        await self.ledger.write(lambda runs: runs.cancel(runs.served(run_id).id))
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_CANCEL_SECONDS):
+                return await self._when_ended(run_id)
+        return await self.get(run_id)
+
+    async def decide(self, run_id: str, call: str | None, rejection: str | None) -> RunRecord:
+        """The run goes on in the background once no call is left waiting."""
+
+        def decide(runs: ServedRuns) -> RunRecord:
+            if not runs.served(run_id).interruptions:
+                raise Refusal(409, "not_paused", f"Run {run_id} is not waiting for a decision.")
+            runs.decide(run_id, call, rejection and encodable(rejection))
+            return runs.served(run_id)
+
+        self.runner.require_room()
+        async with self.ledger.exclusively(run_id):
+            record = await self.ledger.write(decide)
+            if not record.interruptions:
+                await self._continue(record)
+        return await self.get(run_id)
+
+    async def resume(self, run_id: str, budget: dict[str, Any] | None) -> RunRecord:
+        async with self.ledger.exclusively(run_id):
+            record = await self.get(run_id)
+            if record.status == "running" or record.interruptions:
+                state = "waits for a decision" if record.interruptions else "is running"
+                raise Refusal(409, "not_resumable", f"Run {run_id} {state}.")
+            if record.status != "done" or record.result.get("failures"):
+                await self._continue(record, budget)
+        return await self.get(run_id)
+
+    async def follow(self, record: RunRecord, after: int) -> AsyncIterator[Numbered | RunRecord]:
+        """Batches of events, which are empty while all is quiet, and last the run as it ended."""
+
+        def look(runs: ServedRuns) -> tuple[Progress | None, RunRecord | None, Numbered]:
+            # In this order, no event can be missed between the run's end and the last batch.
+            progress = runs.progress([record.id]).get(record.id)
+            ended = _ended(runs, record.id, progress)
+            return progress, ended, runs.events_after(ended or record, after)
+
+        while True:
+            progress, ended, events = await self.ledger.read(look)
+            yield events
+            if events:
+                after = events[-1][0]
+            if ended and not events:
+                yield ended
+            if (ended or self._is_drained) and not events:
+                return
+            if not ended and (not events or after >= ((progress and progress.last_event) or 0)):
+                await self.ledger.change(record.id, progress, QUIET_SECONDS)
+
+    async def recover_forever(self) -> None:
+        """Takes over background runs whose replica has died.
+
+        A run must be found twice in a row, which gives a live replica the time to go on with it.
+        """
+        earlier: set[str] = set()
+        while not self.runner.is_draining:
+            try:
+                found = await self.ledger.read(ServedRuns.abandoned)
+                own = {run_id for run_id, _ in self.runner.active.values()}
+                due = [run_id for run_id in found if run_id in earlier and run_id not in own]
+                earlier = set(found)
+                for start in range(0, len(due), _RECOVERED_AT_ONCE):
+                    await asyncio.gather(*map(self._recover, due[start:][:_RECOVERED_AT_ONCE]))
+            except Refusal:
+                pass  # There is no room now.
+            except Exception as error:
+                logger.warning("Interrupted runs could not be resumed. %s", describe(error))
+            await asyncio.sleep(_SWEEP_SECONDS)
+
+    async def drain(self, seconds: float) -> None:
+        if not self._is_drained:
+            await self.runner.drain(seconds)
+            self._is_drained = True
+            self.ledger.wake_all()
+
+    async def _start_once(self, order: Order, size: int, run_id: str) -> Running | None:
+        order = replace(order, request_hash=digest(order))
+        async with self.ledger.exclusively(run_id):
+            record = await self.ledger.read(lambda runs: runs.get(run_id))
+            if record and (record.origin or {}).get("request_hash") != order.request_hash:
+                message = "This Idempotency-Key was used with another request."
+                raise Refusal(409, "idempotency_key_reused", message, "Idempotency-Key")
+            # A waiting run ends with its connection, which is when its client tries again.
+            if record and (order.background or record.status not in ("cancelled", "interrupted")):
+                return None
+            return await self.runner.start_stored(order, size, run_id)
+
+    async def _continue(self, record: RunRecord, budget: dict[str, Any] | None = None) -> None:
+        order = replace(order_of(record), background=True)
+        if budget is not None:
+            order = replace(order, budget=budget)
+            self.catalog.find(order.swarm).check(order)
+        await self.runner.start_stored(order, run_id=record.id)
+
+    async def _recover(self, run_id: str) -> None:
+        self.runner.require_room()
+        async with self.ledger.exclusively(run_id):
+            record = await self.ledger.read(lambda runs: runs.find(run_id))
+            if not (record and _is_abandoned(record)):
+                return
+            try:
+                await self._continue(record)
+            except ConfigError as error:
+                # The swarm has changed since. Trying again would never end.
+                await self.ledger.write(_failing(run_id, error))
+
+    async def _when_ended(self, run_id: str) -> RunRecord:
+        def look(runs: ServedRuns) -> tuple[Progress | None, RunRecord | None]:
+            progress = runs.progress([run_id]).get(run_id)
+            return progress, _ended(runs, run_id, progress)
+
+        while True:
+            progress, ended = await self.ledger.read(look)
+            if ended:
+                return ended
+            await self.ledger.change(run_id, progress, QUIET_SECONDS)
+
+
+def _is_abandoned(record: RunRecord) -> bool:
+    if record.status == "paused":
+        return not record.interruptions
+    return record.status == "interrupted" and bool((record.origin or {}).get("background"))
+
+
+def _ended(runs: ServedRuns, run_id: str, progress: Progress | None) -> RunRecord | None:
+    """The run's record, unless the run is going on or is about to."""
+    if progress and progress.status == "running":
+        return None
+    record = runs.served(run_id)
+    return None if record.status == "running" or _is_abandoned(record) else record
+
+
+def _failing(run_id: str, error: SwarmError) -> Callable[[ServedRuns], None]:
+    return lambda runs: runs.end([RunEnd(run_id, "failed", error=describe(error))])

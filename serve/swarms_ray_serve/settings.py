@@ -1,0 +1,55 @@
+"""What the owner of a server chooses."""
+
+import os
+from typing import Annotated, Any, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from swarms_ray.agents.settings import AsList
+from swarms_ray.errors import ConfigError
+from swarms_ray.limits.settings import Budget, Limit
+from swarms_ray.options import Count, Options, Trimmed
+
+KEY_VARIABLE = "SWARMS_RAY_API_KEY"
+SHORTEST_KEY = 16
+
+
+def _path_as_text(target: Any) -> Any:
+    return os.fspath(target) if isinstance(target, os.PathLike) else target
+
+
+class ServerSettings(Options):
+    """`budget`, `limits` and `client_variables` add to those of each swarm file.
+
+    `model` replaces the model of every agent. `max_runs` is for one replica. `max_replicas` defaults
+    to half of the cluster's cores.
+    """
+
+    targets: Annotated[
+        list[Annotated[str, BeforeValidator(_path_as_text)]], AsList, Field(min_length=1)
+    ]
+    folder: Annotated[str, BeforeValidator(_path_as_text)] | None = None
+    model: Trimmed | None = None
+    budget: Budget | None = None
+    limits: dict[str, Limit] = Field(default_factory=dict)
+    client_variables: Annotated[list[str], AsList] = Field(default_factory=list)
+    min_replicas: Count = 1
+    max_replicas: Count | None = None
+    max_runs: Count = 2048
+    drain_seconds: Annotated[float, Field(ge=0, allow_inf_nan=False)] = 30
+
+    @model_validator(mode="after")
+    def _check_replicas(self) -> Self:
+        if self.max_replicas and self.max_replicas < self.min_replicas:
+            raise ConfigError("max_replicas must not be less than min_replicas.")
+        return self
+
+
+def api_key() -> str:
+    key = os.environ.get(KEY_VARIABLE, "").strip()
+    if len(key) < SHORTEST_KEY or not (key.isascii() and key.isprintable()):
+        raise ConfigError(
+            f"{KEY_VARIABLE} must be set to at least {SHORTEST_KEY} ASCII characters. "
+            "Clients send it as their API key."
+        )
+    return key

@@ -1,0 +1,133 @@
+"""The journal's served runs. The owner's other runs there are never shown to clients."""
+
+from collections.abc import Collection, Sequence
+from functools import cache
+from typing import Any, NamedTuple
+
+from pydantic_core import from_json as partial_json
+
+from swarms_ray.journal.admin import RunAdmin
+from swarms_ray.journal.database import Database, Row
+from swarms_ray.journal.records import RunRecord, RunStatus
+from swarms_ray.journal.store import RUN_COLUMNS
+from swarms_ray.text import one_line
+from swarms_ray_serve.refusals import Refusal
+from swarms_ray_serve.replay import events_from_steps
+
+Numbered = list[tuple[int, dict[str, Any]]]
+
+_SERVED = '{"served":true,%'
+_EVENTS_AT_ONCE = 1000
+_IDS_AT_ONCE = 500
+
+
+class Progress(NamedTuple):
+    """It changes whenever a run has something new to tell."""
+
+    status: RunStatus
+    last_event: int | None
+    last_step: int | None
+
+
+class ServedRuns(RunAdmin):
+    def __init__(self, database: Database, names: Sequence[str]) -> None:
+        super().__init__(database)
+        self._names = names
+        self._ours = f"name IN ({_marks(names)}) AND origin LIKE ?"
+        self._our_values = [*names, _SERVED]
+        self._is_alive = cache(database.is_alive)
+
+    def find(self, run_id: str) -> RunRecord | None:
+        record = self.get(run_id)
+        is_ours = record and record.name in self._names and (record.origin or {}).get("served")
+        return record if is_ours else None
+
+    def served(self, run_id: str) -> RunRecord:
+        if record := self.find(run_id):
+            return record
+        raise Refusal(404, "run_not_found", f"There is no run {run_id!r}.", "run_id")
+
+    def page(
+        self, limit: int, swarm: str | None, status: RunStatus | None, after: str | None
+    ) -> list[RunRecord]:
+        """Newest first, each with the start of its task."""
+        where, values = self._ours, [*self._our_values]
+        if swarm:
+            where, values = f"{where} AND name = ?", [*values, swarm]
+        if status:
+            stored = "running" if status == "interrupted" else status
+            where, values = f"{where} AND status IN (?, ?)", [*values, status, stored]
+        place = (self.served(after).started, after) if after else (float("inf"), "")
+        records: list[RunRecord] = []
+        while len(records) < limit:
+            rows = self.database.execute(
+                f"SELECT {RUN_COLUMNS}, substr(task, 1, 400) FROM runs WHERE {where} "
+                "AND (started, id) < (?, ?) ORDER BY started DESC, id DESC LIMIT ?",
+                [*values, *place, limit],
+            )
+            for row in rows:
+                record = self.record(row[:-1])
+                record.task = {"text": _opening(row[-1])}
+                place = record.started, record.id
+                records += [record] if status in (None, record.status) else []
+            if len(rows) < limit:
+                break
+        return records[:limit]
+
+    def events_after(self, record: RunRecord, after: int) -> Numbered:
+        if (record.origin or {}).get("records_events"):
+            return self.events(record.id, after, _EVENTS_AT_ONCE)
+        return list(enumerate(events_from_steps(record, self.steps(record.id)), 1))[after:]
+
+    def progress(self, run_ids: Sequence[str]) -> dict[str, Progress]:
+        found = {}
+        for start in range(0, len(run_ids), _IDS_AT_ONCE):
+            some = run_ids[start : start + _IDS_AT_ONCE]
+            for run_id, status, owner, *last in self.database.execute(
+                "SELECT id, status, owner, (SELECT MAX(number) FROM events WHERE run_id = runs.id), "
+                "(SELECT MAX(number) FROM steps WHERE run_id = runs.id) "
+                f"FROM runs WHERE id IN ({_marks(some)})",
+                some,
+            ):
+                found[run_id] = Progress(self._status(status, owner), *last)
+        return found
+
+    def abandoned(self) -> list[str]:
+        """Runs that nobody executes, though they are not waiting for anything. Oldest first."""
+        rows = self.database.execute(
+            "SELECT id, status, owner FROM runs "
+            f"WHERE status IN ('running', 'interrupted', 'paused') AND {self._ours} "
+            "AND CASE WHEN status = 'paused' THEN interruptions = '[]' ELSE origin LIKE ? END "
+            "ORDER BY started",
+            [*self._our_values, '%"background":true%'],
+        )
+        return [run_id for run_id, *state in rows if self._status(*state) != "running"]
+
+    def counts(self) -> list[Row]:
+        """By swarm and status: how many runs there are, and the seconds of those that ended."""
+        return self.database.execute(
+            "SELECT name, status, COUNT(*), COALESCE(SUM(ended - started), 0) "
+            f"FROM runs WHERE {self._ours} GROUP BY name, status",
+            self._our_values,
+        )
+
+    def totals(self) -> list[Row]:
+        """By swarm: model calls, input tokens, output tokens and dollars."""
+        return self.database.execute(
+            "SELECT name, SUM(calls), SUM(input_tokens), SUM(output_tokens), "
+            "COALESCE(SUM(cost_usd), 0) FROM runs JOIN steps ON run_id = id "
+            f"WHERE {self._ours} GROUP BY name",
+            self._our_values,
+        )
+
+    def _status(self, stored: RunStatus, owner: str) -> RunStatus:
+        return "interrupted" if stored == "running" and not self._is_alive(owner) else stored
+
+
+def _marks(values: Collection[Any]) -> str:
+    return ",".join("?" * len(values))
+
+
+def _opening(cut_json: str) -> str:
+    """The first words of a task, from the start of its JSON, which begins with its text."""
+    return one_line(partial_json(cut_json, allow_partial="trailing-strings").get("text", ""), 120)

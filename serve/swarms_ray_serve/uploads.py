@@ -1,0 +1,103 @@
+"""Runs an uploaded sheet in place of a served SpreadSheetSwarm's own rows, and keeps its results."""
+
+import asyncio
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from swarms_ray.caller.directing import RemoteRun
+from swarms_ray.engine.plan import Outcome, Task
+from swarms_ray.journal.records import Step
+from swarms_ray.sheets.job import SheetJob
+from swarms_ray.sheets.reading import read_table
+from swarms_ray.sheets.writing import write_results
+from swarms_ray.structs.run_options import RunOptions
+from swarms_ray.structs.spreadsheet_swarm import SpreadSheetSwarm
+from swarms_ray_serve.ledger import Ledger
+from swarms_ray_serve.orders import Sheet
+from swarms_ray_serve.refusals import Refusal, invalid
+from swarms_ray_serve.stored import ServedRuns
+
+MOST_SHEET_BYTES = 8 * 1024 * 1024
+MOST_ROWS = 20_000
+
+_NAME = "The sheet"
+# No row has this place, since theirs all hold a `#`.
+_RESULTS = "results"
+_KEPT_SETTINGS = ("name", "description", "max_loops", "model_name", "concurrency", "timeout")
+
+# Sheets take much memory to read and write, so they take turns.
+_files = ThreadPoolExecutor(1, "sheets")
+
+
+async def sheet_job(
+    template: SpreadSheetSwarm, sheet: Sheet, task: str, options: RunOptions, ledger: Ledger
+) -> SheetJob:
+    if len(sheet.content) > MOST_SHEET_BYTES:
+        raise Refusal(413, "body_too_large", f"{_NAME} is larger than {MOST_SHEET_BYTES >> 20} MB.")
+    job = await asyncio.wrap_future(
+        _files.submit(copy_context().run, _checked_job, template, sheet, task, options)
+    )
+    [direct] = job.bindings.directors
+
+    async def direct_and_store(run: RemoteRun, task: Task) -> Outcome:
+        """The rows are stored before the run ends, however it ends."""
+        try:
+            return await direct(run, task)
+        finally:
+            now, outputs = time.time(), job.progress.outputs()
+            step = Step(
+                _RESULTS, _RESULTS, "function", "done", template.name, "", outputs, now, now
+            )
+            await ledger.write(lambda runs: runs.add_steps([(job.run_id, step)]))
+
+    job.bindings.directors[0] = direct_and_store
+    return job
+
+
+async def results_file(ledger: Ledger, run_id: str, suffix: str) -> bytes:
+    """The rows that had been reached when the run last ended."""
+
+    def latest(runs: ServedRuns) -> list[dict[str, Any]]:
+        record = runs.served(run_id)
+        if "sheet" not in (record.origin or {}):
+            raise Refusal(404, "run_not_found", f"Run {run_id} is not a sheet's.", "run_id")
+        if record.status == "running" or not (stored := runs.steps(run_id, _RESULTS)):
+            raise Refusal(409, "no_result", f"Run {run_id} is {record.status}, with no result yet.")
+        return list(stored[-1].output)
+
+    def render(outputs: list[dict[str, Any]]) -> bytes:
+        with TemporaryDirectory() as folder:
+            write_results(
+                path := Path(folder, f"results.{suffix}"), {"run_id": run_id, "outputs": outputs}
+            )
+            return path.read_bytes()
+
+    return await asyncio.wrap_future(_files.submit(render, await ledger.read(latest)))
+
+
+def _checked_job(
+    template: SpreadSheetSwarm, sheet: Sheet, task: str, options: RunOptions
+) -> SheetJob:
+    # Counting comes first, because an agent costs far more than a row.
+    table = read_table(sheet.content, _NAME, lambda cells: len(cells) > 1, sheet.encoding)
+    if table and len(table.rows) > MOST_ROWS:
+        raise invalid(f"{_NAME} has more than {MOST_ROWS:,} rows.")
+    with TemporaryDirectory() as folder:
+        (path := Path(folder, _NAME)).write_bytes(sheet.content)
+        swarm = SpreadSheetSwarm(
+            **{name: getattr(template, name) for name in _KEPT_SETTINGS},
+            **template.model_access(),
+            load_path=path,
+            encoding=sheet.encoding,
+            allow_docs=False,
+            autosave=False,
+        )
+        job = swarm.stream(task or None, **options)
+    for agent in swarm.agents:
+        if agent.model_name != template.model_name:
+            raise invalid(f"{agent.agent_name}: model_name must be empty or {template.model_name}.")
+    return job

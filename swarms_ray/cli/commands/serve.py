@@ -1,0 +1,98 @@
+"""`swarms-ray serve`."""
+
+import os
+import secrets
+import signal
+from importlib import import_module
+from queue import SimpleQueue
+from typing import Any
+
+import click
+
+from swarms_ray.cli import common
+
+_KEY_VARIABLE = "SWARMS_RAY_API_KEY"
+
+
+@click.command()
+@click.argument("targets", metavar="TARGET...", nargs=-1, required=True)
+@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+@click.option("--port", type=click.IntRange(1, 65535), metavar="N", default=8000, show_default=True)
+@click.option("--model", metavar="NAME", help="The model of every agent.")
+@click.option("--min-replicas", type=int, metavar="N", help="[default: 1]")
+@click.option("--max-replicas", type=int, metavar="N", help="[default: half the cores, at least 2]")
+@click.option("--max-runs", type=int, metavar="N", help="At once, in a replica. [default: 2048]")
+@click.option(
+    "--drain-seconds", type=float, metavar="N", help="For runs to finish at the end. [default: 30]"
+)
+@click.option(
+    "--client-variable",
+    "client_variables",
+    metavar="NAME",
+    multiple=True,
+    help="A context variable that clients may set.",
+)
+@click.option(
+    "--pass-env", metavar="NAME", multiple=True, help="A variable for replicas on a joined cluster."
+)
+@common.spending_options
+def serve(
+    targets: tuple[str, ...], host: str, port: int, model: str | None, **options: Any
+) -> None:
+    """Serve swarms over HTTP: OpenAI's chat API, a runs API and a viewer.
+
+    A TARGET is a swarm file or module:object, and is served under its name. Clients need the key in
+    SWARMS_RAY_API_KEY; without one, a key is made and printed. A budget is for each run.
+    """
+    from swarms_ray.limits.protocol import EVERY_MODEL
+
+    spending = common.Spending(options)
+    if spending.price:
+        raise click.UsageError("Give the price in the swarm file, or to the agent itself.")
+    own = (
+        "min_replicas",
+        "max_replicas",
+        "max_runs",
+        "drain_seconds",
+        "client_variables",
+        "pass_env",
+    )
+    settings = common.given(
+        model=model, budget=spending.budget, **{name: options[name] for name in own}
+    )
+    rates = common.given(
+        requests_per_minute=options["rpm"],
+        tokens_per_minute=options["tpm"],
+        concurrency=options["max_in_flight"],
+    )
+    settings["limits"] = {EVERY_MODEL: rates} if rates else {}
+    made_key = None
+    if not os.environ.get(_KEY_VARIABLE):
+        made_key = os.environ[_KEY_VARIABLE] = f"sr-{secrets.token_urlsafe(24)}"
+
+    signals = _Signals()
+    hosting = import_module("swarms_ray_serve.hosting")
+    with hosting.serving(targets, host, port, **settings) as url:
+        signals.is_serving = True
+        common.note(f"Serving {', '.join(targets)} at {url}/v1")
+        if made_key:
+            common.note(f"API key: {made_key}  (set {_KEY_VARIABLE} to keep one)")
+        common.note(f"Viewer: {url}/{f'#key={made_key}' if made_key else ''}")
+        signals.received.get()
+        common.note("Letting runs finish. Press Ctrl-C to stop at once.")
+
+
+class _Signals:
+    """The first one that comes while serving starts the drain. Any other interrupts."""
+
+    def __init__(self) -> None:
+        self.is_serving = False
+        self.received: SimpleQueue[int] = SimpleQueue()
+        for number in signal.SIGINT, signal.SIGTERM:
+            signal.signal(number, self._handle)
+
+    def _handle(self, number: int, frame: object) -> None:
+        if not self.is_serving:
+            raise KeyboardInterrupt
+        self.is_serving = False
+        self.received.put(number)
