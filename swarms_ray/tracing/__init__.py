@@ -46,7 +46,7 @@ def flush() -> None:
 def listener_for(task: Task) -> Listener | None:
     """Called as each run is made. None unless the run is traced."""
     destination = _provider or _collector()
-    sink = destination and destination.begin_trace()
+    sink = destination.begin_trace() if destination else None
     if sink is None:
         return None
     from swarms_ray.tracing.tracer import Tracer

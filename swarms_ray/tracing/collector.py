@@ -10,6 +10,7 @@ from random import Random
 from opentelemetry import trace
 from opentelemetry.sdk.resources import SERVICE_NAME, Resource
 from opentelemetry.sdk.trace import TracerProvider
+from opentelemetry.sdk.trace.sampling import Decision
 
 from swarms_ray.tracing.endpoint import Endpoint
 from swarms_ray.tracing.otlp import Ids, encode
@@ -43,7 +44,8 @@ class Collector:
         """None if the sampler leaves this run out."""
         outer = trace.get_current_span().get_span_context()
         trace_id = outer.trace_id if outer.is_valid else _ids.getrandbits(128)
-        if not self._sampler.should_sample(None, trace_id, "invoke_workflow").decision.is_sampled():
+        choice = self._sampler.should_sample(None, trace_id, "invoke_workflow")
+        if choice.decision is not Decision.RECORD_AND_SAMPLE:
             return None
         return _Trace(
             self, trace_id.to_bytes(16), outer.span_id.to_bytes(8) if outer.is_valid else b""

@@ -7,7 +7,8 @@ from urllib.parse import urlsplit
 
 import requests
 from opentelemetry.util.re import parse_env_headers
-from requests.adapters import HTTPAdapter, Retry
+from requests.adapters import HTTPAdapter
+from urllib3.util import Retry
 
 from swarms_ray.errors import ConfigError
 

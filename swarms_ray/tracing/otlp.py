@@ -66,11 +66,11 @@ def encode(resource: Resource, spans: Iterable[Span]) -> bytes:
         if span.error is not None:
             encoded.status.code = trace_pb2.Status.STATUS_CODE_ERROR
             encoded.status.message = encodable(span.error)
-    return request.SerializeToString()
+    return bytes(request.SerializeToString())
 
 
 def _attribute(key: str, value: Any) -> bytes:
-    return trace_pb2.Span(attributes=[_pair(key, value)]).SerializeToString()
+    return bytes(trace_pb2.Span(attributes=[_pair(key, value)]).SerializeToString())
 
 
 _cached_attribute = lru_cache(maxsize=4096, typed=True)(_attribute)

@@ -1,0 +1,115 @@
+"""`swarms-ray eval`."""
+
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import click
+
+from swarms_ray.cli import common
+
+
+@click.command()
+@click.argument("cases")
+@click.option(
+    "--target",
+    "targets",
+    metavar="TARGET",
+    multiple=True,
+    required=True,
+    help="A swarm file or module:object. Give it again for each further target.",
+)
+@click.option(
+    "--baseline", is_flag=True, help="Add one agent with the first one's model and tools."
+)
+@click.option("--repeats", type=int, default=1, metavar="N", help="Run each case this many times.")
+@click.option("--model", metavar="NAME", help="Use this model for every agent.")
+@click.option("--judge-model", metavar="NAME", help="For rubrics. [default: the first target's]")
+@click.option("--min-pass-rate", type=float, metavar="0..1", help="Exit with 1 below this rate.")
+@click.option(
+    "-o", "--output", metavar="FILE", multiple=True, help="Save the report: .html or .json."
+)
+@click.option("--concurrency", type=int, metavar="N", help="Trials at once. [default: 8]")
+@common.spending_options
+@common.run_id_option
+@common.json_option
+@common.quiet_option
+def eval(
+    cases: str,
+    targets: Sequence[str],
+    baseline: bool,
+    repeats: int,
+    model: str | None,
+    judge_model: str | None,
+    min_pass_rate: float | None,
+    output: Sequence[str],
+    concurrency: int | None,
+    run_id: str | None,
+    as_json: bool,
+    quiet: bool,
+    **options: Any,
+) -> None:
+    """Compare agents and swarms on CASES: a YAML, JSON Lines, CSV or xlsx file.
+
+    Tools that need approval never run. All other tools really do.
+    """
+    from swarms_ray.evals.evaluation import EvalOptions, eval_job
+    from swarms_ray.evals.report import checked_destination, checked_rate, shortfall
+
+    spending = common.Spending(options)
+    least = checked_rate(0 if min_pass_rate is None else min_pass_rate)
+    files = [checked_destination(path) for path in output]
+    with common.resumable(run_id) as run_id, _progress_bar(quiet) as on_progress:
+        settings = EvalOptions(
+            repeats=repeats,
+            baseline=baseline,
+            judge=judge_model,
+            model=model,
+            price=spending.price,
+            budget=spending.budget,
+            concurrency=concurrency,
+            run_id=run_id,
+        )
+        job = eval_job(cases, targets, settings, on_progress)
+        if not quiet:
+            common.note(f"Evaluating as run {run_id}")
+        report = job.wait()
+    if as_json:
+        common.show_json(report.as_dict())
+    else:
+        common.show(str(report))
+    for file in files:
+        report.save(file)
+        if not quiet:
+            common.note(f"Saved {file}")
+    if has_errors := any(score.errors for score in report.scores.values()):
+        common.note(f"To try the trials with errors again, add: --run-id {run_id}")
+    if missed := report.below(least):
+        common.note(shortfall(missed, least))
+        sys.exit(common.FAILED)
+    if has_errors and min_pass_rate is None:
+        sys.exit(common.PARTLY_FAILED)
+
+
+@contextmanager
+def _progress_bar(quiet: bool) -> Iterator[Callable[[str, int, int], None]]:
+    from rich import progress
+
+    from swarms_ray.display.terminal import console
+
+    output = console(stderr=True)
+    with progress.Progress(
+        "{task.description}",
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+        progress.TimeElapsedColumn(),
+        console=output,
+        transient=True,
+        redirect_stdout=False,
+        disable=quiet or not output.is_terminal,
+    ) as bar:
+        line = bar.add_task("Starting", total=None)
+        yield lambda stage, done, total: bar.update(
+            line, description=stage, completed=done, total=total
+        )

@@ -1,0 +1,84 @@
+"""A case: a task, and what is expected of whoever does it."""
+
+import re
+from typing import Annotated, Any, ClassVar
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from swarms_ray.agents.settings import AsList
+from swarms_ray.caller.messages import checked_messages, checked_task
+from swarms_ray.caller.variables import checked_variables
+from swarms_ray.options import Options, Trimmed, one_of
+from swarms_ray.text import encodable
+
+STOPS = ("done", "paused", "cut_off", "max_turns", "guardrail", "error")
+
+_ARROW = re.compile(r"->|→|>")
+
+
+def _spelled(value: Any) -> Any:
+    return str(value) if type(value) is int else value
+
+
+def _some_text(text: str) -> str:
+    if not text.strip():
+        raise ValueError("must not be empty")
+    if encodable(text) != text:
+        raise ValueError("must be valid Unicode")
+    return text
+
+
+def _pattern(text: str) -> str:
+    try:
+        re.compile(text)
+    except (re.error, OverflowError, RecursionError) as error:
+        raise ValueError(f"must be a regular expression ({error})") from None
+    return text
+
+
+def _split_by(separator: re.Pattern[str]) -> BeforeValidator:
+    return BeforeValidator(lambda given: separator.split(given) if type(given) is str else given)
+
+
+Text = Annotated[str, BeforeValidator(_spelled), AfterValidator(_some_text)]
+Label = Annotated[Trimmed, BeforeValidator(_spelled)]
+Texts = Annotated[list[Text], AsList]
+ToolNames = Annotated[list[Trimmed], AsList, _split_by(re.compile(r"[,;\s]+(?=\w)"))]
+
+
+class Case(Options):
+    """A case passes if it meets all its expectations. With none, it need only be answered.
+
+    `route` is one agent's name, which must be the last to work, or all of them in order. `tools`
+    must each be called, and `forbidden_tools` never. `contains`, `forbidden_text` and `equals`
+    ignore case and spacing. `matches` is a regular expression, and `rubric` is for a judge model.
+    """
+
+    aliases: ClassVar[dict[str, str]] = {"input": "task", "question": "task", "id": "name"}
+    positional: ClassVar[tuple[str, ...]] = ("task",)
+
+    task: Annotated[str, BeforeValidator(lambda task: checked_task(_spelled(task)))]
+    name: Label | None = None
+    messages: Annotated[list[dict[str, Any]], BeforeValidator(lambda m: checked_messages(m))] = (
+        Field(default_factory=list)
+    )
+    context_variables: Annotated[dict[Any, Any], BeforeValidator(checked_variables)] = Field(
+        default_factory=dict
+    )
+
+    route: Annotated[list[Label], AsList, _split_by(_ARROW)] = Field(default_factory=list)
+    tools: ToolNames = Field(default_factory=list)
+    forbidden_tools: ToolNames = Field(default_factory=list)
+    stop: Annotated[Trimmed, AfterValidator(lambda stop: stop.lower()), one_of("stop", STOPS)] = (
+        "done"
+    )
+    contains: Texts = Field(default_factory=list)
+    forbidden_text: Texts = Field(default_factory=list)
+    equals: Text | None = None
+    matches: Annotated[Text, AfterValidator(_pattern)] | None = None
+    rubric: Text | None = None
+    # For people. It changes nothing.
+    notes: Any = Field(None, exclude=True)
+
+    def __init__(self, /, *values: Any, **settings: Any) -> None:
+        super().__init__(*values, **settings)

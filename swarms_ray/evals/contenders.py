@@ -1,0 +1,78 @@
+"""The targets of an eval, loaded, named and checked before anything is paid for."""
+
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from swarms_ray.agents.describe import function_name
+from swarms_ray.caller.bindings import Bindings, Member
+from swarms_ray.caller.variables import Variables
+from swarms_ray.engine.plan import Plan
+from swarms_ray.engine.spec import AgentSpec
+from swarms_ray.errors import ConfigError
+from swarms_ray.evals.baseline import Team
+from swarms_ray.evals.report import BASELINE
+from swarms_ray.limits.settings import Budget
+from swarms_ray.loading.targets import Target, load_target
+from swarms_ray.text import one_line
+
+Given = Member | str | os.PathLike[str]
+Targets = Given | Iterable[Given] | Mapping[str, Given]
+
+
+@dataclass
+class Contender:
+    """`variables` are those of its swarm file, to which a case adds its own."""
+
+    name: str
+    member: Member
+    variables: Variables = field(default_factory=dict)
+    # Set for the baseline: the team that it stands in for.
+    replaces: Team | None = None
+
+    def check(self, bindings: Bindings) -> None:
+        self.plan: Plan = bindings.plan_of(self.member)
+        specs = (plan for plan in self.plan.walk() if isinstance(plan, AgentSpec))
+        self.team = Team(self.member, [bindings.agents[spec.ref] for spec in specs])
+
+    def baseline(self) -> "Contender":
+        if not self.team.agents:
+            raise ConfigError(f"{self.name} has no agent whose model a baseline could use.")
+        return Contender(BASELINE, self.team.as_one_agent(), self.variables, self.team)
+
+
+def contenders_of(
+    targets: Targets, budget: Budget | None, has_baseline: bool
+) -> tuple[list[Contender], Budget | None]:
+    """Swarm files' limits are put in force, and the budget returned is within each of theirs."""
+    named: list[tuple[Any, Any]]
+    if isinstance(targets, Mapping):
+        named = list(targets.items())
+    else:
+        named = [(None, each) for each in (targets if _is_list(targets) else [targets])]  # type: ignore[union-attr]
+    if not named:
+        raise ConfigError(
+            "An eval needs a target: an Agent, a swarm, a swarm file or module:object."
+        )
+    contenders: list[Contender] = []
+    taken = {BASELINE} if has_baseline else set()
+    for name, given in named:
+        variables: Variables = {}
+        if isinstance(given, str | os.PathLike):
+            loaded: Target = load_target(given)
+            loaded.apply_limits()
+            budget, variables = loaded.budget_within(budget), loaded.context_variables
+            given = loaded.structure
+        name = label = one_line(str(name or getattr(given, "name", None) or function_name(given)))
+        number = 1
+        while label in taken:
+            label = f"{name} ({(number := number + 1)})"
+        taken.add(label)
+        contenders.append(Contender(label, given, variables))
+    return contenders, budget
+
+
+def _is_list(targets: Targets) -> bool:
+    # A structure is iterable too, as every pydantic model is.
+    return isinstance(targets, Iterable) and not (isinstance(targets, str) or callable(targets))

@@ -1,0 +1,114 @@
+"""`evaluate`: the same cases on each target, as one run with one budget."""
+
+from typing import TypedDict, Unpack
+
+from msgspec.structs import replace
+from pydantic import InstanceOf
+
+from swarms_ray.agents.settings import AgentSettings, Prices
+from swarms_ray.caller.bindings import Bindings
+from swarms_ray.caller.job import Job
+from swarms_ray.engine.delegated import DirectedPlan
+from swarms_ray.engine.plan import Task
+from swarms_ray.engine.spec import AgentSpec
+from swarms_ray.errors import ConfigError
+from swarms_ray.evals.contenders import Contender, Targets, contenders_of
+from swarms_ray.evals.director import Director, OnProgress
+from swarms_ray.evals.judge import judge_on
+from swarms_ray.evals.reading import Cases, read_cases
+from swarms_ray.evals.report import Report
+from swarms_ray.limits.settings import Budget
+from swarms_ray.models.price import Price
+from swarms_ray.options import Count, Options, Trimmed
+from swarms_ray.structs.agent import Agent
+
+MOST_TRIALS = 200_000
+# Low, so that a trial's time is its own and not a queue's.
+DEFAULT_CONCURRENCY = 8
+
+
+class EvalOptions(TypedDict, total=False):
+    repeats: int
+    # Adds one agent with the first target's model, tools and instructions.
+    baseline: bool
+    # A model's name, or an Agent whose model and server the judge uses.
+    judge: str | AgentSettings | None
+    # For every agent of every target.
+    model: str | None
+    # Of any model that has none of its own.
+    price: Price | None
+    budget: Budget | None
+    concurrency: int | None
+    run_id: str | None
+
+
+class Evaluation(Options):
+    """`EvalOptions` once checked, with their defaults."""
+
+    repeats: Count = 1
+    baseline: bool = False
+    judge: InstanceOf[AgentSettings] | Trimmed | None = None
+    model: Trimmed | None = None
+    price: Prices | None = None
+    budget: InstanceOf[Budget] | None = None
+    concurrency: Count | None = None
+    run_id: str | None = None
+
+
+def evaluate(cases: Cases, targets: Targets, **options: Unpack[EvalOptions]) -> Report:
+    """Run each case on each target, and report how they did.
+
+    `cases` is a file's path or a list. A target is an Agent, a swarm, a function of the task, a
+    swarm file or `module:object`. Give one, a list, or a dict whose keys name them.
+    """
+    return eval_job(cases, targets, options).wait()
+
+
+async def aevaluate(cases: Cases, targets: Targets, **options: Unpack[EvalOptions]) -> Report:
+    return await eval_job(cases, targets, options).wait_async()
+
+
+def eval_job(
+    cases: Cases, targets: Targets, options: EvalOptions, on_progress: OnProgress | None = None
+) -> Job[Report]:
+    checked = Evaluation(**options)
+    repeats, has_baseline, at_once = (
+        checked.repeats,
+        checked.baseline,
+        checked.concurrency or DEFAULT_CONCURRENCY,
+    )
+    named = read_cases(cases)
+    contenders, budget = contenders_of(targets, checked.budget, has_baseline)
+    if repeats * len(named) * (len(contenders) + has_baseline) > MOST_TRIALS:
+        raise ConfigError(f"Cases × targets × repeats must be at most {MOST_TRIALS:,}.")
+
+    bindings = Bindings(budget=budget, model_override=checked.model, price=checked.price)
+    for contender in contenders:
+        contender.check(bindings)
+    if has_baseline:
+        contenders.append(contenders[0].baseline())
+        contenders[-1].check(bindings)
+    needs_judge = any(case.rubric for case in named.values())
+    judge = _judge(checked, contenders[0], bindings, budget) if needs_judge else None
+
+    director = Director(named, contenders, repeats, judge, bindings, at_once, on_progress)
+    plan = DirectedPlan(
+        name=" vs ".join(contender.name for contender in contenders),
+        label="Eval",
+        identity=director.identity(),
+        director=bindings.add_director(director.direct),
+        at_once=at_once,
+    )
+    return Job(plan, Task(f"{len(named)} cases"), bindings, director.report, checked.run_id)
+
+
+def _judge(
+    checked: Evaluation, first: Contender, bindings: Bindings, budget: Budget | None
+) -> AgentSpec:
+    chosen = checked.judge
+    if chosen is None:
+        return bindings.spec_of(judge_on(first.team.typical if first.team.agents else Agent()))
+    judge = judge_on(chosen if isinstance(chosen, AgentSettings) else Agent(model=chosen))
+    # The targets' `model` must not replace a judge that was chosen.
+    own = Bindings(budget=budget, price=checked.price).spec_of(judge)
+    return replace(own, ref=bindings.ref_of(judge))

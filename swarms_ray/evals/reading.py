@@ -1,0 +1,162 @@
+"""Reads cases from YAML, JSON, JSON Lines or a sheet, or takes them as Python objects."""
+
+import json
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from swarms_ray.errors import ConfigError
+from swarms_ray.evals.cases import Case
+from swarms_ray.loading.document import read_yaml
+from swarms_ray.loading.places import at, mapping
+from swarms_ray.options import unknown
+from swarms_ray.sheets.reading import read_file, read_table
+from swarms_ray.sheets.table import plain
+from swarms_ray.sheets.workbook import FormulaError
+from swarms_ray.text import one_line
+
+MOST_CASES = 100_000
+
+Cases = str | os.PathLike[str] | Iterable[Case | Mapping[str, Any] | str]
+# A case as it was given, and the place that an error should name.
+_Given = tuple[str, Any]
+
+_KEYS = [*Case.model_fields, *Case.aliases]
+_FOR_PEOPLE = "note", "comment", "comments", "remarks", "description", "category", "tags"
+_COLUMNS = {plain(key): Case.aliases.get(key, key) for key in _KEYS}
+_COLUMNS |= dict.fromkeys(_FOR_PEOPLE, "notes")
+_JSON_COLUMNS = "context_variables", "messages"
+_LIST_COLUMNS = "contains", "forbidden_text"
+_TEXT_KEYS = "task", "input", "question", "equals", "matches", "rubric", *_LIST_COLUMNS
+
+
+def read_cases(cases: Cases) -> dict[str, Case]:
+    """The cases by name. One without a name is called after its task."""
+    if isinstance(cases, str | os.PathLike):
+        source, given = one_line(os.fspath(cases), 200), _from_file(Path(cases).expanduser())
+    elif isinstance(cases, Iterable) and not isinstance(cases, Mapping | Case | bytes):
+        source, given = "", ((f"cases[{place}]", case) for place, case in enumerate(cases))
+    else:
+        raise ConfigError(f"cases must be a file's path or a list, not {type(cases).__name__}.")
+    named: dict[str, Case] = {}
+    try:
+        for place, fields in given:
+            if len(named) == MOST_CASES:
+                raise ConfigError(f"There are more than {MOST_CASES:,} cases.")
+            with at(place):
+                case = _case_of(fields)
+                name = case.name or f"{len(named) + 1}. {one_line(case.task, 40)}"
+                if name in named:
+                    raise ConfigError(f"Another case has the name {one_line(name, 80)!r}.")
+            named[name] = case
+        if not named:
+            raise ConfigError("There are no cases.")
+    except ConfigError as error:
+        raise ConfigError(f"{source}: {error}" if source else str(error)) from None
+    return named
+
+
+def _case_of(fields: Any) -> Case:
+    if isinstance(fields, Case):
+        return fields
+    if isinstance(fields, str):
+        return Case(fields)
+    if not isinstance(fields, Mapping):
+        raise ConfigError(f"A case has keys such as `task`. This is a {type(fields).__name__}.")
+    return Case(**{str(key): value for key, value in fields.items() if value is not None})
+
+
+def _from_file(path: Path) -> Iterator[_Given]:
+    suffix = path.suffix.lower()
+    if not os.path.isfile(path):  # noqa: PTH113 (it is false, not an error, for any bad name)
+        raise ConfigError("There is no such file.")
+    if suffix in (".yaml", ".yml"):
+        for place, fields in _from_document(read_yaml(path)):
+            _refuse_unquoted(place, fields)
+            yield place, fields
+    elif suffix == ".json":
+        yield from _from_document(_json(_text_of(path), ""))
+    elif suffix in (".jsonl", ".ndjson"):
+        for number, line in enumerate(_text_of(path).split("\n"), 1):
+            if line.strip():
+                yield f"line {number}", _json(line, f"line {number}")
+    else:
+        yield from _from_sheet(path)
+
+
+def _from_document(document: Any) -> Iterator[_Given]:
+    defaults: dict[str, Any] = {}
+    if isinstance(document, dict) and "cases" in document:
+        for key in document.keys() - {"cases", "defaults"}:
+            raise unknown("key", key, ["cases", "defaults"])
+        defaults, document = mapping(document.get("defaults"), "defaults"), document["cases"]
+    if not isinstance(document, list | None):
+        raise ConfigError("It must be a list of cases, or have one under `cases`.")
+    shared = mapping(defaults.get("context_variables"), "defaults.context_variables")
+    for number, fields in enumerate(document or (), 1):
+        place, fields = f"case {number}", {"task": fields} if isinstance(fields, str) else fields
+        if defaults and isinstance(fields, dict):
+            own = mapping(fields.get("context_variables"), f"{place}: context_variables")
+            fields = defaults | fields | {"context_variables": shared | own}
+        yield place, fields
+
+
+def _refuse_unquoted(place: str, fields: Any) -> None:
+    """YAML reads `no` as false, `1.50` as 1.5 and `12:30` as 750, and the spelling is lost."""
+    for key in fields.keys() & _TEXT_KEYS if isinstance(fields, dict) else ():
+        values = fields[key] if isinstance(fields[key], list) else [fields[key]]
+        if any(isinstance(value, int | float | dict) for value in values):
+            raise ConfigError(f"{place}: Put the value of {key} in quotes, so that it is text.")
+
+
+def _from_sheet(path: Path) -> Iterator[_Given]:
+    table = read_table(read_file(path), path.name, _header_score)
+    if table is None:
+        raise ConfigError("It needs a `task` column, or a name that ends in .yaml or .jsonl.")
+    keys: list[str] = []
+    for heading in table.header:
+        key = _COLUMNS.get(plain(heading), "")
+        if heading and not key:
+            raise unknown("column", heading, _KEYS)
+        if key in keys and key not in ("", "notes"):
+            raise ConfigError(f"Two columns give the {key}.")
+        keys.append(key)
+    for number, cells in table.rows:
+        place, fields = f"row {number}", {}
+        for column, cell in enumerate(cells):
+            if cell.strip():
+                with at(place):
+                    if column >= len(keys) or not keys[column]:
+                        raise ConfigError(f"The cell {one_line(cell, 40)!r} has no heading.")
+                    fields[keys[column]] = _value_of(keys[column], cell)
+        yield place, fields
+
+
+def _header_score(cells: list[str]) -> int:
+    keys = {_COLUMNS.get(plain(cell)) for cell in cells} - {None}
+    return len(keys) if "task" in keys else 0
+
+
+def _value_of(key: str, cell: str) -> Any:
+    if isinstance(cell, FormulaError) and key != "notes":
+        raise ConfigError(f"The formula for {key} gives {cell}.")
+    text = cell.replace("\r\n", "\n").strip()
+    if key in _JSON_COLUMNS:
+        return _json(text, key)
+    return [line for line in text.split("\n") if line.strip()] if key in _LIST_COLUMNS else text
+
+
+def _text_of(path: Path) -> str:
+    try:
+        return read_file(path).decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise ConfigError("It is not UTF-8 text. Save it as that.") from None
+
+
+def _json(text: str, place: str) -> Any:
+    with at(place):
+        try:
+            return json.loads(text)
+        except (ValueError, RecursionError) as error:
+            raise ConfigError(f"It is not valid JSON: {one_line(str(error), 100)}.") from None

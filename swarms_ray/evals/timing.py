@@ -1,0 +1,31 @@
+"""How long each trial took, from the journal, so that a replayed one has its real time."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from swarms_ray.evals.watcher import key_of
+from swarms_ray.journal.records import Step
+
+
+def seconds_by_ask(steps: Iterable[Step]) -> dict[str, float]:
+    """The time for which an ask had a model or a tool at work. Steps at once count once."""
+    # A step that was tried again after a resume counts as its last try.
+    latest = {(step.scope, step.key): step for step in steps}
+    recovered = {
+        scope: step.ended
+        for (scope, _), step in sorted(latest.items(), key=lambda item: item[1].ended)
+        if step.status == "done"
+    }
+    spans = defaultdict(list)
+    for step in latest.values():
+        if step.status != "failed" or step.ended >= recovered.get(step.scope, 0):
+            spans[key_of(step.scope)].append((step.started, step.ended))
+    return {key: _covered(each) for key, each in spans.items()}
+
+
+def _covered(spans: list[tuple[float, float]]) -> float:
+    total = reached = 0.0
+    for start, end in sorted(spans):
+        total += max(0.0, end - max(start, reached))
+        reached = max(reached, end)
+    return total
