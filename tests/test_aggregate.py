@@ -209,9 +209,7 @@ def test_the_command_asks_each_model_and_merges(server):
     assert cli("aggregate", "Pick.").exit_code == 2
 
 
-def test_the_command_reports_a_failed_model_and_resumes(server, monkeypatch):
-    # `runs resume` pins this variable, which must not outlast the test.
-    monkeypatch.setenv("SWARMS_RAY_JOURNAL", "")
+def test_the_command_reports_a_failed_model_and_resumes(server):
     server.script = lambda request: Failure(404) if request.model == "y" else None
     done = cli("aggregate", "Pick.", "--model", "x", "--model", "y", "--json", "--run-id", "r")
     assert (done.exit_code, json.loads(done.stdout)["failures"][0]["agent"]) == (3, "y")

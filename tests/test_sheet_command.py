@@ -26,9 +26,7 @@ def test_the_example_runs_and_the_results_path_is_printed(server):
 
 
 @pytest.mark.parametrize("out", ["out.csv", "out.xlsx", "out.json"])
-def test_a_failed_row_sets_the_exit_code_and_is_tried_again(server, out, monkeypatch):
-    # `runs resume` pins this variable, which must not outlast the test.
-    monkeypatch.setenv("SWARMS_RAY_JOURNAL", "")
+def test_a_failed_row_sets_the_exit_code_and_is_tried_again(server, out):
     server.script = echo
     arguments = ["sheet", sheet_of({"a": "one", "b": "bad"}), "--out", out, "--resume", "r"]
     done = cli(*arguments)
