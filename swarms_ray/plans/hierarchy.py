@@ -18,7 +18,13 @@ from swarms_ray.engine.transcript import (
     require_an_answer,
     turn_of,
 )
-from swarms_ray.errors import GuardrailTripwireTriggered, RunStopped, SwarmError
+from swarms_ray.errors import (
+    AllWorkersFailed,
+    FunctionFailed,
+    GuardrailTripwireTriggered,
+    RunStopped,
+    SwarmError,
+)
 from swarms_ray.plans.forms import TEXT, Filling, Form, list_of, record
 from swarms_ray.plans.routing import assigned
 
@@ -58,10 +64,12 @@ def orders_form(names: tuple[str, ...], may_be_empty: bool = False) -> OrdersFor
 
 def may_go_around(attempt: Attempt) -> bool:
     """Whether another try is in order. What a guardrail has refused stays refused."""
-    if not isinstance(attempt, SwarmError):
-        return False
-    causes = [attempt, *getattr(attempt, "errors", ())]
-    return not any(isinstance(each, RunStopped | GuardrailTripwireTriggered) for each in causes)
+    if isinstance(attempt, AllWorkersFailed):
+        return all(map(may_go_around, attempt.errors))
+    if isinstance(attempt, FunctionFailed):
+        return not attempt.tripped
+    final = RunStopped | GuardrailTripwireTriggered
+    return isinstance(attempt, SwarmError) and not isinstance(attempt, final)
 
 
 class Retrying(Plan, frozen=True, kw_only=True, cache_hash=True):

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from itertools import count, pairwise
 from typing import Any
 
-from swarms_ray.agents.finding import _neighbours
+from swarms_ray.agents.finding import neighbours
 from swarms_ray.agents.settings import AgentSettings
 from swarms_ray.structs.members import labels_of, name_of
 from swarms_ray.tools.member import MemberTool
@@ -106,7 +106,7 @@ def _reached_by(agent: AgentSettings) -> list[tuple[Any, str]]:
             reached.append((getattr(tool, "member", tool), "tool"))
         else:
             # A function that names an agent is taken to return it.
-            named = _neighbours(getattr(tool, "function", tool))
+            named = neighbours(getattr(tool, "function", tool))
             reached += [(each, "handoff") for each in named if isinstance(each, AgentSettings)]
     return list({(id(target), label): (target, label) for target, label in reached}.values())
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any, overload
 from pydantic import AfterValidator, Field
 
 from swarms_ray.agents.describe import function_name
-from swarms_ray.agents.finding import _neighbours
+from swarms_ray.agents.finding import neighbours
 from swarms_ray.agents.settings import AgentSettings
 from swarms_ray.caller.bindings import Bindings
 from swarms_ray.caller.directing import RemoteRun
@@ -70,7 +70,7 @@ class OwnPlan(Structure):
         return Sketch.around(self.name, self.agents or self._named_agents())
 
     def _named_agents(self) -> list[AgentSettings]:
-        named = _neighbours(self.function)
+        named = neighbours(self.function)
         return list(dict.fromkeys(each for each in named if isinstance(each, AgentSettings)))
 
 
