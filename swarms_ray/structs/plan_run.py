@@ -176,7 +176,7 @@ class PlanRun:
             assert step
             self._under_way.add(step)
             try:
-                return await self._remote._coordinator.call(request, on_call)
+                return await self._remote.call(request, on_call)
             except RunStopped as stop:
                 self._stops.append(stop)
                 raise
