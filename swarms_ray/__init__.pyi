@@ -49,3 +49,4 @@ from .version import __version__ as __version__
 from .evals.evaluation import aevaluate as aevaluate
 from .evals.cases import Case as Case
 from . import tracing as tracing
+from .structs.ma_blocks import Aggregate as Aggregate

@@ -130,6 +130,8 @@ class FunctionFailed(SwarmError):
     """
 
     token: int | None = None
+    # It was a guardrail that raised, which no retry or fallback may go around.
+    tripped = False
 
 
 class GuardrailTripwireTriggered(SwarmError):

@@ -11,7 +11,7 @@ from swarms_ray.journal.admin import RunAdmin
 from swarms_ray.journal.reading import opened
 from swarms_ray.journal.records import Interruption, RunRecord, RunStatus, Step
 
-_REJECTED = "Error: this call was not approved, so it did not run."
+REJECTED = "Error: this call was not approved, so it did not run."
 _RUNS_PER_TRANSACTION = 1000
 
 
@@ -57,7 +57,7 @@ def approve(run_id: str, call: str | None = None) -> list[Interruption]:
 def reject(run_id: str, call: str | None = None, message: str | None = None) -> list[Interruption]:
     """Refuse a paused call. The model gets `message` as its result."""
     with opened(to_write=True) as database:
-        return RunAdmin(database).decide(run_id, call, message or _REJECTED)
+        return RunAdmin(database).decide(run_id, call, message or REJECTED)
 
 
 def delete(run_id: str) -> None:

@@ -1,6 +1,8 @@
 """The settings that come from the environment. Each is read when it is needed."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 DEFAULT_MODEL = "gpt-5.4"
@@ -32,7 +34,13 @@ def uses_sockets() -> bool:
     return os.environ.get("SWARMS_RAY_SOCKETS", "").strip().lower() not in _OFF
 
 
-def pin_journal() -> None:
-    """Keep a relative setting pointing where it does now, before the current folder changes."""
-    os.environ["SWARMS_RAY_JOURNAL"] = journal_location() or "off"
-    os.environ["SWARMS_RAY_HOME"] = str(home())
+@contextmanager
+def same_journal() -> Iterator[None]:
+    """Keeps a relative setting pointing where it does now, while the current folder changes."""
+    names = "SWARMS_RAY_JOURNAL", "SWARMS_RAY_HOME"
+    before = {name: os.environ.get(name, "") for name in names}
+    os.environ.update(zip(names, (journal_location() or "off", str(home())), strict=True))
+    try:
+        yield
+    finally:
+        os.environ.update(before)

@@ -2,6 +2,8 @@
 
 import re
 
+from swarms_ray.errors import FunctionFailed
+
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 # Shorter keys are placeholders such as "none", whose removal would garble messages.
 _SHORTEST_SECRET = 8
@@ -31,6 +33,9 @@ def one_line(text: str, limit: int = 500) -> str:
 def describe(error: BaseException) -> str:
     """An exception as `Type: message`."""
     message = one_line(str(error), 2000)
+    if isinstance(error, FunctionFailed):
+        # It stands in for another exception, whose type its message begins with.
+        return message
     return f"{type(error).__name__}: {message}" if message else type(error).__name__
 
 

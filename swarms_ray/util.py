@@ -23,7 +23,7 @@ def function_to_json(function: Callable[..., Any]) -> dict[str, Any]:
         if plain := next((text for kind, text in PLAIN_TYPES.items() if kind is hint), None):
             properties[name] = {"type": plain}
         elif name in signature.hints or name == VARIABLES:
-            properties[name] = schema["properties"].get(name, {"type": "string"})
+            properties[name] = schema["properties"].get(name) or {"type": "string"}
             properties[name].pop("description", None)
         if name in properties and parameter.default is parameter.empty:
             required.append(name)

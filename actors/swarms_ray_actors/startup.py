@@ -7,19 +7,23 @@ Ray's private API. `pyproject.toml` bounds Ray's version for that reason.
 
 import logging
 import os
+import re
 import secrets
-from collections.abc import Iterator
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import Any
 
 import ray
-from ray._private import node, ray_constants, services, utils
+from ray._private import node, ray_constants, services, utils, worker
 
 from swarms_ray.errors import RuntimeFault
 from swarms_ray.text import describe
 
+_watchdogs: list[subprocess.Popen[bytes]] = []
 _QUIET: dict[str, Any] = {"log_to_driver": False, "logging_level": logging.ERROR}
 
 # Inherited by the processes that Ray starts.
@@ -52,6 +56,8 @@ def start_local() -> None:
             (utils, "get_dashboard_dependency_error", ImportError),
         ):
             stack.enter_context(_replaced(holder, name, value))
+        if sys.platform == "linux":
+            stack.enter_context(_replaced(utils, "set_kill_on_parent_death_linux", _in_one_group()))
         # Declaring no TPUs stops Ray from asking a metadata server about any that it finds.
         _init(
             "local", include_dashboard=False, resources={"TPU": 0}, _system_config={**_LOCAL_CONFIG}
@@ -75,6 +81,32 @@ def join(address: str, *, on_this_machine: bool) -> None:
 def stop() -> None:
     """Leave Ray. If we started it, return only when all its processes have ended."""
     ray.shutdown(wait_for_processes=True)
+    worker.print_to_stdstream = _print_ray_message
+    while _watchdogs:
+        _watchdogs.pop().communicate()
+
+
+def _in_one_group() -> Callable[[], None]:
+    """What each of Ray's processes calls as it starts, on Linux, to be killed when we end.
+
+    Ray does that for its first two only, and their two agents would then linger for a minute. So
+    all join the group of a shell that kills its own group once our end of its pipe closes.
+    """
+    watchdog = subprocess.Popen(
+        ["/bin/sh", "-c", "read _; kill -KILL 0"],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        process_group=0,
+    )
+    _watchdogs.append(watchdog)
+    end_with_parent: Callable[[], None] = utils.set_kill_on_parent_death_linux
+
+    def join_group() -> None:
+        end_with_parent()
+        os.setpgid(0, watchdog.pid)
+
+    return join_group
 
 
 def _ensure_token() -> None:
@@ -82,7 +114,7 @@ def _ensure_token() -> None:
     path = Path.home() / ".ray" / "auth_token"
     if path.exists() or {"RAY_AUTH_TOKEN", "RAY_AUTH_TOKEN_PATH"} & os.environ.keys():
         return
-    path.parent.mkdir(exist_ok=True)
+    path.parent.mkdir(mode=0o700, exist_ok=True)
     # Linking a finished file means that a program starting at the same moment reads it whole.
     with NamedTemporaryFile("w", dir=path.parent) as draft, suppress(OSError):
         draft.write(secrets.token_hex(32))
@@ -90,8 +122,24 @@ def _ensure_token() -> None:
         path.hardlink_to(draft.name)
 
 
+_print_ray_message = worker.print_to_stdstream
+# We replace an actor that dies, and say so ourselves if that fails.
+_ROUTINE = re.compile(r"A worker died or was killed|worker processes have been started")
+
+
+def _print_to_stderr(data: dict[str, Any], ignore_prefix: bool) -> None:
+    """Ray prints a node's death on standard output, where it would land among the answers."""
+    if not any(_ROUTINE.search(line) for line in data["lines"]):
+        _print_ray_message(data | {"is_err": True}, ignore_prefix)
+
+
 def _init(address: str, **options: Any) -> None:
-    with _replaced(ray_constants, "RAY_ENABLE_UV_RUN_RUNTIME_ENV", False):
+    worker.print_to_stdstream = _print_to_stderr
+    with (
+        _replaced(ray_constants, "RAY_ENABLE_UV_RUN_RUNTIME_ENV", False),
+        # That handler prints a native stack trace when the user's program gets SIGTERM.
+        _replaced(ray_constants, "RAY_DISABLE_FAILURE_SIGNAL_HANDLER", True),
+    ):
         ray.init(address, **_QUIET, **options)
 
 

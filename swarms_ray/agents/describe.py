@@ -31,7 +31,7 @@ def describe_agent(
     instructions = prompt if isinstance(prompt, str) else ""
     output = _output(agent.output_schema) if agent.output_schema else None
     if agent.docs or output:
-        parts = [instructions, *map(_document, agent.docs), output[1] if output else ""]
+        parts = [instructions, *map(document_text, agent.docs), output[1] if output else ""]
         instructions = "\n\n".join(filter(None, parts))
     return AgentSpec(
         name=agent.agent_name,
@@ -80,7 +80,7 @@ def _output(model: type[BaseModel]) -> tuple[OutputSpec, str]:
     return OutputSpec(response_format=response_format(model.__name__, schema)), instruction
 
 
-def _document(path: Path) -> str:
+def document_text(path: Path) -> str:
     try:
         if not (file := path.expanduser()).is_file():
             raise ConfigError(f"The document {str(path)!r} is missing, or is not a file.")

@@ -44,13 +44,13 @@ def reachable(roots: Iterable[Any]) -> Iterator[AgentSettings]:
     for value in queue:
         if isinstance(value, AgentSettings):
             yield value
-        for neighbour in _neighbours(value):
+        for neighbour in neighbours(value):
             if id(neighbour) not in seen:
                 seen.add(id(neighbour))
                 queue.append(neighbour)
 
 
-def _neighbours(value: Any) -> list[Any]:
+def neighbours(value: Any) -> list[Any]:
     if isinstance(value, AgentSettings):
         return [*value.handoffs, *value.tools]
     if isinstance(value, Handoff):

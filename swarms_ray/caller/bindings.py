@@ -16,9 +16,10 @@ from swarms_ray.caller.variables import Variables
 from swarms_ray.engine.delegated import FunctionPlan
 from swarms_ray.engine.plan import Outcome, Plan, Task
 from swarms_ray.engine.spec import AgentSpec
-from swarms_ray.errors import ConfigError, FunctionFailed, SwarmError
+from swarms_ray.errors import ConfigError, FunctionFailed, GuardrailTripwireTriggered, SwarmError
 from swarms_ray.fingerprint import interned
 from swarms_ray.limits.settings import Budget, ceiling_of
+from swarms_ray.models.price import Price
 from swarms_ray.models.route import Route
 from swarms_ray.models.routing import ModelChoice, resolve_route
 from swarms_ray.text import describe
@@ -41,13 +42,14 @@ Director = Callable[["RemoteRun", Task], Awaitable[Outcome]]
 
 
 class Bindings:
-    """`client` and `model_override` apply to every agent that the run meets."""
+    """`client` and `model_override` apply to every agent of the run, and `price` to any without one."""
 
     def __init__(
         self,
         variables: Variables | None = None,
         *,
         budget: Budget | None = None,
+        price: Price | None = None,
         client: Any = None,
         model_override: str | None = None,
     ) -> None:
@@ -63,6 +65,7 @@ class Bindings:
         # Where to look for a handoff's target, beyond the agents met so far.
         self.other_agents: list[AgentSettings] = []
         self._model_override = model_override
+        self._price = price
         self._refs: dict[int, int] = {}
         self._routes: dict[ModelChoice, Route] = {}
         self._raised: list[BaseException] = []
@@ -70,7 +73,9 @@ class Bindings:
 
     def fork(self, variables: Variables) -> Bindings:
         """For a part of this run that has context variables of its own."""
-        fork = Bindings(variables, client=self.client, model_override=self._model_override)
+        fork = Bindings(
+            variables, price=self._price, client=self.client, model_override=self._model_override
+        )
         fork.budget, fork.journal, fork.listeners = self.budget, self.journal, self.listeners
         # Numbers must mean the same throughout the run, so these are shared.
         fork.agents, fork.functions, fork.directors = self.agents, self.functions, self.directors
@@ -129,7 +134,11 @@ class Bindings:
         """The agent's model, and then its fallbacks."""
         model = self._model_override or agent.model_name
         first = ModelChoice(
-            model, agent.llm_base_url, agent.llm_api_key, agent.transport, agent.price
+            model,
+            agent.llm_base_url,
+            agent.llm_api_key,
+            agent.transport,
+            agent.price or self._price,
         )
         others = (
             first.fallback(each) if isinstance(each, str) else ModelChoice(**each)
@@ -172,6 +181,7 @@ class Bindings:
         """An exception of the user's may not pickle, so it waits here while this one travels."""
         original = error.original if isinstance(error, Escaped) else error
         failure = FunctionFailed(describe(original))
+        failure.tripped = isinstance(original, GuardrailTripwireTriggered)
         failure.token = _numbered(original, self._raised)
         return failure
 

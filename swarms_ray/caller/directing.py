@@ -11,7 +11,7 @@ from swarms_ray.engine.protocol import Ask, Halt
 from swarms_ray.engine.stops import raise_if_stopped
 from swarms_ray.engine.transcript import Attempt
 from swarms_ray.errors import ConfigError, RunPaused, RunStopped, SwarmError
-from swarms_ray.messaging.link import Peer, Request
+from swarms_ray.messaging.link import Handler, Peer, Request
 
 if TYPE_CHECKING:
     from swarms_ray.caller.bindings import Bindings
@@ -51,9 +51,9 @@ class RemoteRun:
             Ask(key, member, task, True), service.handle, service.on_note
         )
 
-    async def call(self, request: Request[T]) -> T:
+    async def call(self, request: Request[T], on_call: Handler | None = None) -> T:
         """Send the coordinator's side of this plan a request of another kind."""
-        return await self._coordinator.call(request)
+        return await self._coordinator.call(request, on_call)
 
     async def ask_each(
         self,

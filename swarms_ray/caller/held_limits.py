@@ -1,57 +1,69 @@
 """Keeps this process's limits in force at the limiter, for as long as the process lives."""
 
 import asyncio
-from contextlib import suppress
 
-from swarms_ray.errors import PeerLost
+from swarms_ray.errors import PeerLost, RuntimeFault, SwarmError
 from swarms_ray.limits.protocol import LIMITER, HoldLimits, Quota
 from swarms_ray.messaging.network import Network
+from swarms_ray.models.retry import MOST_ACTOR_LOSSES
+
+
+class _Hold:
+    """One set of limits. It takes the place of the `earlier` one only once it is in force."""
+
+    def __init__(self, network: Network, quotas: dict[str, Quota], earlier: "_Hold | None") -> None:
+        self.network = network
+        self.quotas = quotas
+        self.settled = asyncio.Event()
+        self.failure = "The runtime was shut down."
+        self._earlier = earlier
+        self._losses = 0
+        self.staying = asyncio.create_task(self._stay())
+
+    async def _stay(self) -> None:
+        try:
+            while self._losses <= MOST_ACTOR_LOSSES:
+                link = self.network.link(LIMITER)
+                try:
+                    await link.call(HoldLimits(self.quotas), on_note=self._take_over)
+                except SwarmError as error:
+                    self.failure = str(error)
+                    self._losses += 1
+                    if link.hung_up or not isinstance(error, PeerLost):
+                        return
+        finally:
+            self._take_over()
+
+    def _take_over(self, note: None = None) -> None:
+        self._losses = 0
+        self.settled.set()
+        if self._earlier:
+            self._earlier.staying.cancel()
+            self._earlier = None
 
 
 class HeldLimits:
     def __init__(self) -> None:
         self.quotas: dict[str, Quota] = {}
-        self._held: tuple[Network | None, dict[str, Quota]] = None, {}
-        self._holding: asyncio.Task[None] | None = None
-        self._in_force = asyncio.Event()
+        self._hold: _Hold | None = None
 
     async def hold(self, network: Network) -> None:
-        """Return once `quotas` apply. Earlier ones are dropped only then, so there is no gap."""
-        if not (self.quotas or self._holding):
-            return
-        if self._held == (network, self.quotas):
-            await self._in_force.wait()
-            return
-        earlier, self._held = self._holding, (network, self.quotas)
-        self._in_force = in_force = asyncio.Event()
-        self._holding = asyncio.create_task(
-            _stay(network, HoldLimits(self.quotas), in_force, earlier)
-        )
-        await in_force.wait()
+        """Return once `quotas` apply."""
+        while self.quotas or self._hold:
+            hold = self._hold
+            if (
+                not hold
+                or hold.staying.done()
+                or (hold.network, hold.quotas) != (network, self.quotas)
+            ):
+                hold = self._hold = _Hold(network, self.quotas, hold)
+            await hold.settled.wait()
+            if hold is self._hold:
+                if hold.staying.done():
+                    raise RuntimeFault(f"The limits cannot be put in force. {hold.failure}")
+                return
 
     def drop(self) -> None:
-        if self._holding:
-            self._holding.cancel()
-        self._holding, self._held = None, (None, {})
-
-
-async def _stay(
-    network: Network,
-    request: HoldLimits,
-    in_force: asyncio.Event,
-    earlier: asyncio.Task[None] | None,
-) -> None:
-    def take_over(note: None = None) -> None:
-        in_force.set()
-        if earlier:
-            earlier.cancel()
-
-    try:
-        while True:
-            link = network.link(LIMITER)
-            with suppress(PeerLost):
-                await link.call(request, on_note=take_over)
-            if link.hung_up:
-                return
-    finally:
-        take_over()
+        if self._hold:
+            self._hold.staying.cancel()
+        self._hold, self.quotas = None, {}

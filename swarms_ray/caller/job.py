@@ -4,6 +4,7 @@
 """
 
 import asyncio
+import secrets
 from collections.abc import AsyncGenerator, Callable, Generator, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
@@ -62,6 +63,7 @@ class Job(Generic[T]):
         origin, records_events = current_origin()
         self._request = StartRun(
             self.run_id,
+            secrets.token_hex(6),
             plan,
             task,
             identity,

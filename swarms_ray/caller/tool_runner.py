@@ -49,9 +49,10 @@ class ToolRunner:
 
     async def run(self, request: RunTool, coordinator: Peer) -> ToolOutcome | Delegation | None:
         key = request.call.key
-        if not request.only_if_running:
+        if not (request.only_if_running or key in self._unsaved):
             self._unsaved[key] = asyncio.create_task(self._run(request))
-        if (running := self._unsaved.get(key)) is None:
+        if (running := self._unsaved.get(key)) is None or running.cancelling():
+            self._unsaved.pop(key, None)
             return None
         try:
             return await asyncio.shield(running)

@@ -9,12 +9,11 @@ from swarms_ray.agents.settings import AgentSettings
 from swarms_ray.caller.listeners import RepeatFilter
 from swarms_ray.caller.messages import new_run_id
 from swarms_ray.caller.origin import started_from
-from swarms_ray.cli.common import note
+from swarms_ray.cli.common import Spending, note
 from swarms_ray.display.terminal import write
 from swarms_ray.errors import ConfigError, RunPaused, SwarmError
 from swarms_ray.events import Event
 from swarms_ray.journal.records import Interruption
-from swarms_ray.limits.settings import Budget
 from swarms_ray.loading.targets import Target
 from swarms_ray.settings import journal_location
 from swarms_ray.text import one_line
@@ -24,7 +23,7 @@ class Chat:
     """An agent keeps its turns in a session. A swarm is given them again with each task."""
 
     def __init__(
-        self, target: Target, session: str | None, budget: Budget | None, model: str | None
+        self, target: Target, session: str | None, spending: Spending, model: str | None
     ) -> None:
         is_agent = isinstance(target.structure, AgentSettings)
         if session and not is_agent:
@@ -33,7 +32,8 @@ class Chat:
             )
         self._target = target
         self._session = session or (new_run_id() if is_agent and journal_location() else None)
-        self._budget = budget
+        self._budget = target.budget_within(spending.budget)
+        self._price = spending.price
         self._model = model
         self._history: list[dict[str, Any]] = []
         self._line_is_open = False
@@ -88,6 +88,7 @@ class Chat:
                 messages=self._history,
                 context_variables=variables,
                 budget=self._budget,
+                price=self._price,
                 model_override=self._model,
             )
         try:

@@ -8,11 +8,12 @@ import click
 import msgspec
 
 from swarms_ray import runs
+from swarms_ray.caller.origin import started_from
 from swarms_ray.cli import common
 from swarms_ray.engine.plan import Task
 from swarms_ray.errors import ConfigError
 from swarms_ray.journal.records import RunRecord
-from swarms_ray.settings import pin_journal
+from swarms_ray.settings import same_journal
 
 
 def resume_run(context: click.Context, run_id: str, options: dict[str, Any]) -> None:
@@ -23,18 +24,23 @@ def resume_run(context: click.Context, run_id: str, options: dict[str, Any]) -> 
             f"Run {run_id} was started by a program, and code is not stored. "
             f'Run that program again with run_id="{run_id}".'
         )
+    if "sheet" in origin:
+        raise ConfigError(
+            f"Run {run_id} is an uploaded sheet. Resume it through its server: "
+            f"POST /v1/runs/{run_id}/resume."
+        )
     folder = Path(origin["folder"])
     if not folder.is_dir():
         raise ConfigError(
             f"Run {run_id} was started in {folder}, which is gone. "
             f"Give its command again, with --run-id {run_id}."
         )
-    pin_journal()
-    with chdir(folder):
+    with same_journal(), chdir(folder):
         if "command" in origin:
             _repeat_command(context, origin, options)
         else:
-            _repeat_target(record, origin, options)
+            with started_from(origin, records_events=origin.get("records_events", False)):
+                _repeat_target(record, origin, options)
 
 
 def _repeat_command(
@@ -66,8 +72,9 @@ def _repeat_target(record: RunRecord, origin: dict[str, Any], options: dict[str,
         session=task.session,
         context_variables=origin.get("context_variables"),
         model_override=origin.get("model_override"),
+        price=spending.price,
         run_id=record.id,
-        budget=spending.budget or target.budget,
+        budget=target.budget_within(spending.budget),
     )
     job.bindings.show_dashboard(record.name, [])
     common.show_answer(job.wait(), options["as_json"])

@@ -26,7 +26,10 @@ class Listening(IntEnum):
 
 
 class StartRun(Request[Outcome]):
+    """`attempt` is the same when one call of `run` is sent again, after its coordinator has died."""
+
     run_id: str
+    attempt: str
     plan: Plan
     task: Task
     fingerprint: str
@@ -190,7 +193,7 @@ class CheckOutput(Request[None]):
 
 
 class ToolCall(Struct):
-    """`key` is unique within the run."""
+    """`key` is unique within the run, and covers the tool and its arguments."""
 
     key: str
     agent_ref: int
@@ -223,7 +226,10 @@ class Delegation(Struct):
 
 
 class RunTool(Request[ToolOutcome | Delegation | None]):
-    """With `only_if_running`, the reply is None unless this caller has begun the call before."""
+    """A call that this attempt has begun already is joined, not repeated.
+
+    The reply is None if that was abandoned, or if there is none and it is `only_if_running`.
+    """
 
     call: ToolCall
     raise_errors: bool

@@ -11,6 +11,8 @@ from swarms_ray.models.route import Route
 if TYPE_CHECKING:
     from swarms_ray.engine.coordinator.run import Run
 
+MOST_AUTO_LOOPS = 20
+
 
 class ToolSpec(Description, frozen=True, kw_only=True, cache_hash=True):
     """`definition` is the JSON that a model is shown. A tool that `delegates` asks a member."""

@@ -2,9 +2,9 @@
 
 import asyncio
 from collections import Counter
-from contextlib import suppress
+from typing import Any
 
-from swarms_ray.errors import PeerLost
+from swarms_ray.errors import PeerLost, RuntimeFault, SwarmError
 from swarms_ray.limits.protocol import (
     LIMITER,
     Attach,
@@ -17,6 +17,7 @@ from swarms_ray.limits.protocol import (
 )
 from swarms_ray.messaging.link import Peer
 from swarms_ray.messaging.network import Network
+from swarms_ray.models.retry import MOST_ACTOR_LOSSES
 
 
 class Permits:
@@ -26,7 +27,7 @@ class Permits:
         self.in_flight: Counter[str] = Counter()
         self._network = network
         self._attached: asyncio.Task[None] | None = None
-        self._informed = asyncio.Event()
+        self._informed: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         self._limiter: Peer | None = None
         self._wants: dict[int, tuple[Want, asyncio.Future[int]]] = {}
         self._unsent: list[Pushback] = []
@@ -34,7 +35,8 @@ class Permits:
 
     async def learn_limits(self) -> None:
         self._attach()
-        await self._informed.wait()
+        if not self._informed.done():
+            await asyncio.shield(self._informed)
 
     def want(
         self, run_id: str, model: str, account: str, tokens: int
@@ -73,13 +75,28 @@ class Permits:
         self._attached = self._attached or asyncio.create_task(self._stay_attached())
 
     async def _stay_attached(self) -> None:
-        after_loss = False
-        while True:
-            with suppress(PeerLost):
+        after_loss, losses = False, 0
+        while losses <= MOST_ACTOR_LOSSES:
+            try:
                 await self._network.link(LIMITER).call(
                     Attach(after_loss), self._listen, self._on_note
                 )
-            self._limiter, after_loss = None, True
+            except SwarmError as error:
+                reason = str(error)
+                losses = 0 if self._limiter else losses + 1
+                self._limiter, after_loss = None, True
+                if not isinstance(error, PeerLost):
+                    break
+        # No limiter can be started. Those who wait are told, and the next call tries again.
+        informed, self._attached = self._informed, None
+        self._informed = asyncio.get_running_loop().create_future()
+        waiters: list[asyncio.Future[Any]] = [
+            informed,
+            *(grant for _, grant in self._wants.values()),
+        ]
+        for waiter in waiters:
+            if not waiter.done():
+                waiter.set_exception(RuntimeFault(reason))
 
     async def _listen(self, request: Listen, limiter: Peer) -> None:
         """A new limiter is told of every call that waits or is under way."""
@@ -94,6 +111,7 @@ class Permits:
     def _on_note(self, note: Governed | Grant) -> None:
         if isinstance(note, Governed):
             self.governed = note.names | {pushback.account for pushback in self._unsent}
-            self._informed.set()
+            if not self._informed.done():
+                self._informed.set_result(None)
         elif (waiting := self._wants.get(note.id)) and not waiting[1].done():
             waiting[1].set_result(note.successes)

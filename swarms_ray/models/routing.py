@@ -92,6 +92,8 @@ def _remote_route(
     url = choice.base_url or environment_url
     at_provider = url is None or _host(url) == providers.OWN_HOSTS.get(provider)
     facts = catalog.model_facts(provider, name.removeprefix("responses/"))
+    if not at_provider and (family := providers.provider_of_family(name)):
+        facts = catalog.model_facts(family, name) if facts.provider is None else facts
     if url is None and provider == "hosted_vllm":
         raise ConfigError(f"{choice.model} needs base_url=, or HOSTED_VLLM_API_BASE to be set.")
     if at_provider and facts.retired:

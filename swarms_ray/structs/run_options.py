@@ -11,6 +11,7 @@ from swarms_ray.engine.plan import Task
 from swarms_ray.errors import ConfigError
 from swarms_ray.limits.settings import Budget
 from swarms_ray.models.images import Image, image_url
+from swarms_ray.models.price import Price
 from swarms_ray.options import unknown
 
 
@@ -23,6 +24,8 @@ class RunOptions(TypedDict, total=False):
     context_variables: Mapping[str, Any] | None
     # One model for every agent of the run.
     model_override: str | None
+    # The price of each agent that has not been given one.
+    price: Price | None
     streaming_callback: Callable[[str], Any] | None
     # Where to find a handoff's target or a session's agent, if no tool or handoff leads to it.
     agents: Sequence[AgentSettings] | None
@@ -43,6 +46,7 @@ def read_run_options(
     bindings = Bindings(
         checked_variables(options.get("context_variables")),
         budget=options.get("budget"),
+        price=options.get("price"),
         model_override=options.get("model_override"),
     )
     bindings.other_agents += options.get("agents") or ()

@@ -23,4 +23,4 @@ def chat(target: str, session: str | None, model: str | None, **options: Any) ->
     spending = common.Spending(options)
     loaded = load_target(target)
     loaded.apply_limits()
-    Chat(loaded, session, loaded.budget_within(spending.budget), model).go()
+    Chat(loaded, session, spending, model).go()

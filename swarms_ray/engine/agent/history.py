@@ -40,6 +40,8 @@ class History:
 
     def __init__(self, for_litellm: bool) -> None:
         self._replayed = _REPLAYED_TO_LITELLM if for_litellm else _REPLAYED
+        # litellm drops a null, and strict servers refuse a turn without its `content` key.
+        self._no_text = "" if for_litellm else None
         self._units: list[_Unit] = []
         # Calls of the last unit without a result yet: the id that they came with, and the one sent.
         self._open_calls: list[tuple[Any, str]] = []
@@ -51,7 +53,8 @@ class History:
         twin.__dict__.update(self.__dict__, _units=[*self._units], _open_calls=[*self._open_calls])
         return twin
 
-    def extend(self, messages: Iterable[Message]) -> None:
+    def extend(self, messages: Iterable[Message], *, is_given: bool = False) -> None:
+        """The last user message that `is_given` by the caller is the task, which always stays."""
         for message in messages:
             if message["role"] == "tool":
                 self._add_result(message)
@@ -59,13 +62,11 @@ class History:
             self._close_calls()
             if sendable := self._sendable(message):
                 raw, tokens = encoded(sendable)
+                # What other agents said comes as user turns, which are not the task.
+                if message["role"] == "user" and is_given and not message.get("heard"):
+                    self._task = len(self._units)
                 self._units.append(_Unit(message["role"], (raw,), tokens))
                 self.tokens += tokens
-
-    def mark_task(self) -> None:
-        """The latest user message is the task, which trimming never drops."""
-        places = range(len(self._units) - 1, -1, -1)
-        self._task = next((place for place in places if self._units[place].role == "user"), -1)
 
     def within(self, most_tokens: float) -> tuple[list[Raw], int]:
         """The messages to send and their estimated tokens, with the oldest turns dropped to fit.
@@ -99,7 +100,7 @@ class History:
                 sendable[name] = message[name]
         if calls := message.get("tool_calls"):
             sendable["tool_calls"] = [self._open_call(call) for call in calls]
-            sendable["content"] = sendable["content"] or None
+            sendable["content"] = sendable["content"] or self._no_text
             return sendable
         sendable["content"] = sendable["content"] or sendable.pop("refusal", None)
         return sendable if sendable["content"] else None

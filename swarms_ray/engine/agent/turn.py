@@ -7,13 +7,12 @@ from swarms_ray.engine.agent.asker import Asker
 from swarms_ray.engine.agent.history import History
 from swarms_ray.engine.agent.prompt import DONE_MARK
 from swarms_ray.engine.protocol import Converse, Said, SaveStep, TurnEnd, UseTools
+from swarms_ray.engine.spec import MOST_AUTO_LOOPS
 from swarms_ray.errors import EmptyReply, TurnLimitReached
 from swarms_ray.fingerprint import digest, fingerprint
 from swarms_ray.journal.records import Step
 from swarms_ray.messaging.link import Peer
 from swarms_ray.models.call import Message
-
-MOST_AUTO_LOOPS = 20
 
 _REFINE = (
     "Review your last answer against the task. Correct what is wrong and add what is missing. "
@@ -42,8 +41,7 @@ class Turn:
         # Each input hash covers the one before it and what was said since, so none is read twice.
         self._input_hash = (request.held and request.held.last_run) or ""
         self._unhashed = list(request.messages)
-        history.extend(request.messages)
-        history.mark_task()
+        history.extend(request.messages, is_given=True)
 
     async def run(self) -> TurnEnd:
         spec = self._request.spec

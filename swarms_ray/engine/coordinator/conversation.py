@@ -18,6 +18,7 @@ from swarms_ray.engine.coordinator.tool_round import Round, play_round
 from swarms_ray.engine.plan import Entry, Exchange, Outcome, Task
 from swarms_ray.engine.protocol import Converse, HeldHistory, Listening, ToolResults, TurnEnd
 from swarms_ray.engine.spec import AgentSpec, Rules
+from swarms_ray.engine.transcript import as_text
 from swarms_ray.errors import PeerLost, RunPaused, RunStopped, SwarmError, TurnLimitReached
 from swarms_ray.journal.records import SessionHead, SessionTurn, Step
 from swarms_ray.journal.sessions import SessionStore
@@ -102,7 +103,7 @@ class Conversation:
         while True:
             self._emit(events.AgentStarted)
             if self._spec.guards_input and (not self._leg or first.guards_handoff_input):
-                given = task.text if task.text and not self._leg else [*self._view]
+                given = as_text(task) if task.text and not self._leg else [*self._view]
                 await self._check(f"{self._leg}.input", protocol.CheckInput(self._spec.ref, given))
             end = await self._take_leg()
             self._new += end.messages

@@ -34,6 +34,7 @@ class RunContext:
     """What every part of one run shares."""
 
     id: str
+    attempt: str
     started: float
     caller: Peer
     listening: Listening
@@ -125,7 +126,8 @@ class Run:
         try:
             outcome = await plan.play(self, task)
         except SwarmError as error:
-            error.run_id, error.usage, error.finished = self.context.id, self.usage, self.finished
+            error.run_id, error.usage = self.context.id, self.usage
+            error.finished = error.finished or self.finished
             raise
         outcome.usage = self.usage
         return outcome

@@ -83,6 +83,7 @@ class Coordinator(Service):
     ) -> Outcome:
         context = RunContext(
             request.run_id,
+            request.attempt,
             time.time(),
             caller,
             request.listening,

@@ -44,7 +44,9 @@ class ToolStep:
         self._cut_off = cut_off
         self._input_hash = digest(name, arguments)
         self._started = time.time()
-        self.call = ToolCall(f"{run.scope}/{key}", spec.ref, call["id"], name, arguments)
+        self.call = ToolCall(
+            f"{run.scope}/{key}/{self._input_hash}", spec.ref, call["id"], name, arguments
+        )
         self.tool = next((tool for tool in spec.tools if tool.name == name), None)
 
     async def play(self) -> ToolOutcome:
@@ -99,14 +101,16 @@ class ToolStep:
         assert self.tool
         raise_errors = self._rules.openai_swarm
         try:
-            if self._attempts("started") > self._attempts("failed"):
-                # If only the coordinator died, the caller still has the call.
-                if running := await self._caller.call(RunTool(self.call, raise_errors, True)):
+            starts = self._steps.find(self._key, self._input_hash, "started")
+            if len(starts) > self._attempts("failed"):
+                # If only the coordinator died, the caller knows whether the call ever reached it.
+                by_another = starts[-1].output["attempt"] != self._run.context.attempt
+                if running := await self._caller.call(RunTool(self.call, raise_errors, by_another)):
                     return running
                 if not self.tool.safe_to_repeat and (rejection := self._decided("unfinished")):
                     return rejection
             if not self.tool.delegates:
-                await self._record("started")
+                await self._record("started", attempt=self._run.context.attempt)
             result = await self._caller.call(RunTool(self.call, raise_errors))
         except FunctionFailed as error:
             await self._record("failed", error=str(error))
@@ -130,7 +134,7 @@ class ToolStep:
     def _decision_id(self, reason: str) -> str:
         # Leave to repeat an unfinished call holds for one more attempt.
         attempt = self._attempts("started") if reason == "unfinished" else 0
-        return digest(self.call.key, self._input_hash, reason, attempt)[:16]
+        return digest(self.call.key, reason, attempt)[:16]
 
     def _decision(self, reason: str) -> dict[str, Any] | None:
         decisions = self._steps.find("decision", self._decision_id(reason), "done")
