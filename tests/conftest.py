@@ -7,6 +7,7 @@ import pytest
 
 import swarms_ray
 from swarms_ray.testing import ModelServer
+from tests.postgres import Postgres
 
 _OUTSIDE_SETTINGS = re.compile(
     r"SWARMS_RAY_.*|RAY_ADDRESS|WORKSPACE_DIR|OTEL_.*|.*_(API_KEY|API_BASE|BASE_URL)"
@@ -39,3 +40,10 @@ def server(monkeypatch):
         monkeypatch.setenv("OPENAI_BASE_URL", server.url)
         yield server
         assert server.refusals == []
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    server = Postgres()
+    yield server
+    server.remove()

@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -76,3 +77,11 @@ def actor_processes(kind):
         except (psutil.Error, IndexError):
             continue
     return found
+
+
+def alive(processes):
+    living = []
+    for process in processes:
+        with suppress(psutil.Error):
+            living += [process] if process.is_running() and process.status() != "zombie" else []
+    return living

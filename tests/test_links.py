@@ -1,0 +1,128 @@
+"""Links and their mailboxes, over a line whose delays and order the test decides."""
+
+import asyncio
+import random
+import threading
+
+import pytest
+
+from swarms_ray.errors import PeerLost, RuntimeFault
+from swarms_ray.messaging.dialer import Dialer, ExchangeLine
+from swarms_ray.messaging.link import Request
+from swarms_ray.messaging.port import Port, Service
+from swarms_ray.messaging.sockets import SocketLine
+
+
+class Count(Request):
+    to: int
+    hangs: bool = False
+    baggage: object = None
+
+
+class Counter(Service):
+    serving = 0
+
+    async def handle(self, request, peer):
+        self.serving += 1
+        try:
+            for number in range(request.to):
+                peer.notify(number)
+                await asyncio.sleep(0)
+            await asyncio.sleep(60 * request.hangs)
+            return await peer.call(request)
+        finally:
+            self.serving -= 1
+
+
+class ShuffledLine(ExchangeLine):
+    batches = 0
+
+    def __init__(self, dialer, port, dice):
+        super().__init__(dialer)
+        self.port, self.dice = port, dice
+
+    def _exchange(self, batch):
+        async def carry():
+            await asyncio.sleep(self.dice.random() / 200)
+            reply = await self.port.exchange("link", batch)
+            await asyncio.sleep(self.dice.random() / 200)
+            return reply
+
+        ShuffledLine.batches += 1
+        return asyncio.ensure_future(carry())
+
+    async def hang_up(self):
+        await self.port.end("link")
+
+
+def dial(port, seed=0):
+    async def open_line(dialer):
+        return ShuffledLine(dialer, port, random.Random(seed))
+
+    return Dialer("the counter", open_line)
+
+
+async def double(request, peer):
+    return request.to * 2
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_notes_keep_their_order_and_cancellations_arrive_however_batches_are_shuffled(seed):
+    async def main():
+        dice, link = random.Random(seed), dial(port := Port(Counter()), seed)
+
+        async def one():
+            await asyncio.sleep(dice.random() / 20)
+            request, heard = Count(dice.randrange(6), hangs=dice.random() < 0.3), []
+            try:
+                async with asyncio.timeout(dice.random() / 50 if request.hangs else None):
+                    assert await link.call(request, double, heard.append) == request.to * 2
+                assert heard == list(range(request.to))
+            except TimeoutError:
+                assert heard == list(range(len(heard)))
+
+        await asyncio.gather(*(one() for _ in range(200)))
+        async with asyncio.timeout(20):
+            while port.service.serving or port.open_calls():
+                await asyncio.sleep(0.01)
+        assert link.open_calls() == 0
+
+    asyncio.run(main())
+
+
+def test_calls_share_batches_and_none_waits_for_a_slower_one():
+    async def main():
+        link, ShuffledLine.batches = dial(Port(Counter())), 0
+        hanging = asyncio.create_task(link.call(Count(0, hangs=True)))
+        unsendable = asyncio.create_task(link.call(Count(0, baggage=threading.Lock())))
+        assert await asyncio.gather(*(link.call(Count(1), double) for _ in range(500))) == [2] * 500
+        assert ShuffledLine.batches < 10
+        with pytest.raises(RuntimeFault, match="cannot be sent"):
+            await unsendable
+        await link.hang_up()
+        with pytest.raises(PeerLost):
+            await hanging
+
+    asyncio.run(main())
+
+
+def test_a_socket_serves_only_the_one_guest_who_has_the_secret():
+    async def main():
+        invitation = await Port(Counter()).invite("link")
+
+        def guest(secret):
+            given = invitation._replace(secret=secret)
+            return Dialer(
+                "the counter",
+                lambda dialer: SocketLine.open(dialer, given, lambda: asyncio.sleep(0)),
+            )
+
+        with pytest.raises(PeerLost):
+            await guest(bytes(32)).call(Count(1), double)
+        invited = guest(invitation.secret)
+        assert await invited.call(Count(2, baggage=bytes(5_000_000)), double) == 4
+        with pytest.raises(PeerLost):
+            await guest(invitation.secret).call(Count(1), double)
+        await invited.hang_up()
+
+    asyncio.run(main())

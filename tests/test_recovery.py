@@ -1,0 +1,166 @@
+"""Actors and callers die, and runs are cancelled."""
+
+import asyncio
+import signal
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from swarms_ray import Agent, HeavySwarm, runs, tool
+from swarms_ray.errors import RunPaused
+from swarms_ray.testing import Call, Hang, Reply
+from tests.support import actor_processes, run_python, start_python
+
+
+def kill(kind):
+    actors = actor_processes(kind)
+    assert actors
+    for actor in actors:
+        actor.kill()
+
+
+def text_of(events, agent):
+    """What a listener is left with, once resets have withdrawn their text."""
+    done, open_reply = "", ""
+    for event in (event for event in events if event.agent == agent):
+        if event.type == "text":
+            open_reply += event.text
+        elif event.type in ("reset", "model_finished"):
+            done, open_reply = done + open_reply * (event.type != "reset"), ""
+    return done
+
+
+@pytest.mark.parametrize("kind", ["AgentActor", "CoordinatorActor", "GatewayActor"])
+def test_only_the_call_in_flight_is_made_again(server, kind):
+    def script(request):
+        if "Your turn" in request.last:
+            return Reply("the final answer", chunk_delay=30 if len(server.requests) == 6 else 0)
+        return None if request.schema else "a report"
+
+    server.script, events = script, []
+    swarm = HeavySwarm(transport="litellm" if kind == "GatewayActor" else "auto", retry_attempts=0)
+    with ThreadPoolExecutor() as threads:
+        running = threads.submit(lambda: [events.append(event) for event in swarm.stream("Go")])
+        server.wait_for(lambda: len(server.requests) == 6, 90)
+        kill(kind)
+        running.result()
+
+    assert (events[-1].result, events[-1].usage.calls, len(server.requests)) == (
+        "the final answer",
+        6,
+        7,
+    )
+    assert (text_of(events, "Research-Agent"), text_of(events, "Synthesis-Agent")) == (
+        "a report",
+        "the final answer",
+    )
+    assert [event.type for event in events].count("agent_finished") == 6
+
+
+@pytest.mark.parametrize("kind", ["AgentActor", "CoordinatorActor"])
+def test_a_tool_under_way_outlives_the_actors_and_runs_once(server, kind):
+    ran = []
+
+    def pay(context_variables):
+        ran.append(1)
+        context_variables["total"] += 1
+        if len(ran) == 2:
+            kill(kind)
+            threading.Event().wait(0.5)
+        return context_variables["total"]
+
+    server.script = [*[Reply(calls=[Call("pay")])] * 3, "Paid."]
+    assert Agent(tools=[pay]).run("Go", context_variables={"total": 0}) == "Paid."
+    assert (len(ran), server.requests[-1].last) == (3, "3")
+
+
+def test_a_batch_outlives_its_coordinator(server):
+    def script(request):
+        if len(server.requests) == 20:
+            kill("CoordinatorActor")
+        return request.last
+
+    server.script, tasks = script, [f"task {n}" for n in range(50)]
+    assert Agent().run_many(tasks, concurrency=4) == tasks
+    assert len(server.requests) <= 54
+
+
+PAYER = """
+import os, sys
+from swarms_ray import Agent, tool
+from swarms_ray.errors import RunPaused
+
+@tool(safe_to_repeat=sys.argv[1] == "safe")
+def pay():
+    print("paying", flush=True)
+    if sys.argv[2] == "crash":
+        os._exit(0)
+try:
+    print(Agent(tools=[pay]).run("Go", run_id="r"))
+except RunPaused as pause:
+    print(pause.interruptions[0].reason)
+"""
+
+
+def test_a_tool_that_may_have_run_waits_for_a_decision(server):
+    server.script = [Reply(calls=[Call("pay")]), "Paid."]
+    assert run_python(PAYER, "unsafe", "crash") == "paying\n"
+    assert run_python(PAYER, "unsafe", "finish") == "unfinished\n"
+    runs.approve("r")
+    assert run_python(PAYER, "unsafe", "crash") == "paying\n"
+    agent = Agent(tools=[tool(lambda: pytest.fail("It ran again."), name="pay")])
+    with pytest.raises(RunPaused):
+        agent.run("Go", run_id="r")
+    runs.reject("r", message="It went through.")
+    assert (agent.run("Go", run_id="r"), server.requests[1].last) == ("Paid.", "It went through.")
+
+
+def test_a_tool_that_is_safe_to_repeat_is_repeated(server):
+    server.script = [Reply(calls=[Call("pay")]), "Paid."]
+    run_python(PAYER, "safe", "crash")
+    assert (
+        Agent(tools=[tool(lambda: "again", name="pay", safe_to_repeat=True)]).run("Go", run_id="r")
+        == "Paid."
+    )
+
+
+@pytest.mark.parametrize("sockets", ["on", "off"])
+@pytest.mark.parametrize(
+    ("signal_number", "status"), [(signal.SIGKILL, "interrupted"), (signal.SIGINT, "cancelled")]
+)
+def test_a_dead_callers_requests_close_and_its_run_is_free(server, sockets, signal_number, status):
+    server.script = lambda request: None if request.schema or len(server.requests) > 5 else Hang()
+    code = "from swarms_ray import HeavySwarm; HeavySwarm().run('Go', run_id='r')"
+    with start_python(code, SWARMS_RAY_SOCKETS=sockets) as caller:
+        server.wait_for(lambda: server.in_flight == 4, 90)
+        caller.send_signal(signal_number)
+    server.wait_for(lambda: server.in_flight == 0 and runs.get("r").status == status, 30)
+    assert (HeavySwarm().run("Go", run_id="r").failures, len(server.requests)) == ([], 10)
+
+
+@pytest.mark.parametrize("way", ["task", "stream", "async stream"])
+def test_cancelling_closes_the_requests_and_starts_no_more(server, way):
+    server.script = lambda request: None if request.schema else Hang()
+    swarm = HeavySwarm()
+
+    def wait_for_workers():
+        server.wait_for(lambda: server.in_flight == 4, 60)
+
+    async def cancel_a_task():
+        task = asyncio.create_task(swarm.arun("Go", run_id="r"))
+        await asyncio.to_thread(wait_for_workers)
+        task.cancel()
+
+    async def leave_a_stream():
+        async for _ in swarm.stream("Go", run_id="r"):
+            return await asyncio.to_thread(wait_for_workers)
+
+    if way == "stream":
+        for _ in swarm.stream("Go", run_id="r"):
+            wait_for_workers()
+            break
+    else:
+        asyncio.run(cancel_a_task() if way == "task" else leave_a_stream())
+    server.wait_for(lambda: server.in_flight == 0 and runs.get("r").status == "cancelled")
+    assert len(server.requests) == 5
