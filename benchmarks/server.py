@@ -30,7 +30,7 @@ class State:
 class Connection(asyncio.Protocol):
     def __init__(self, state: State) -> None:
         self.state = state
-        self.buffer = b""
+        self.buffer = bytearray()
         self.later = asyncio.get_running_loop().call_later
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
@@ -43,7 +43,7 @@ class Connection(asyncio.Protocol):
             end = blank + 4 + (int(length[1]) if length else 0)
             if len(self.buffer) < end:
                 return
-            request, self.buffer = self.buffer[:end], self.buffer[end:]
+            request, self.buffer = bytes(self.buffer[:end]), self.buffer[end:]
             if request.startswith(b"POST /v1/chat/completions "):
                 self.complete(request)
             elif request.startswith(b"POST /control "):

@@ -1,5 +1,8 @@
 """swarms-ray through its public names, with its defaults: real Ray, and the journal on."""
 
+import os
+import resource
+from functools import partial
 from typing import Any
 
 import swarms_ray
@@ -12,6 +15,28 @@ def heavy() -> Job:
 
 def heavy_litellm() -> Job:
     return swarms_ray.HeavySwarm(transport="litellm").arun
+
+
+def heavy_metered() -> Job:
+    """Every call is admitted and settled, under a limit and a budget too high to hold any back."""
+    high = 10**9
+    limit = swarms_ray.Limit(
+        requests_per_minute=high, tokens_per_minute=high * 1000, concurrency=high
+    )
+    swarms_ray.init(limits={"gpt-5.4": limit})
+    return partial(swarms_ray.HeavySwarm().arun, budget=swarms_ray.Budget(usd=100))
+
+
+def heavy_over_ray_calls() -> Job:
+    os.environ["SWARMS_RAY_SOCKETS"] = "off"
+    return heavy_metered()
+
+
+def heavy_with_few_files() -> Job:
+    resource.setrlimit(
+        resource.RLIMIT_NOFILE, (1024, resource.getrlimit(resource.RLIMIT_NOFILE)[1])
+    )
+    return heavy()
 
 
 def handoffs() -> Job:

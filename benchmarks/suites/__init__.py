@@ -1,11 +1,6 @@
 """The suites. To add one, write a module with `CONTENDERS` and `run(bench)`, and list it here."""
 
-from benchmarks.suites import footprint, handoffs, heavy, litellm, sheet
+from importlib import import_module
 
-SUITES = {
-    "heavy": heavy,
-    "litellm": litellm,
-    "footprint": footprint,
-    "handoffs": handoffs,
-    "sheet": sheet,
-}
+_NAMES = "heavy litellm footprint handoffs sheet graphs serve metered warm crowd large actors"
+SUITES = {name: import_module(f"{__name__}.{name}") for name in _NAMES.split()}
