@@ -11,24 +11,33 @@ from typing import Any
 import ray
 
 from swarms_ray.engine.services import start_service
+from swarms_ray.errors import RuntimeFault
+from swarms_ray.messaging.crew import LoadGauge
 from swarms_ray.messaging.network import Address
 from swarms_ray.messaging.port import Port
 from swarms_ray.messaging.sockets import Invitation
+from swarms_ray.version import __version__
+from swarms_ray.warm.stoppable import Stoppable
 from swarms_ray_actors.network import RayNetwork, Site
-
-# On a cluster, actors wait this long for the next caller. A spare holds a CPU, so it goes sooner.
-_IDLE_SECONDS, _SPARE_IDLE_SECONDS = 300, 30
+from swarms_ray_actors.patience import idle_seconds
 
 
 class _Shell:
-    def __init__(self, address: Address, site: Site) -> None:
+    def __init__(self, address: Address, site: Site, version: str) -> None:
+        if version != __version__:
+            raise RuntimeFault(f"This node has swarms-ray {__version__}.")
         _allow_many_connections()
-        self._port = Port(start_service(address, RayNetwork(site)))
+        LoadGauge.counts_queueing = site.is_cluster
+        service = start_service(address, RayNetwork(site))
+        is_warm = site.is_shared and not site.is_cluster
+        self._port = Port(
+            Stoppable(service) if is_warm and address.role == "coordinator" else service
+        )
         # Imports are most of the heap and never garbage, and messages make few cycles.
         gc.freeze()
         gc.set_threshold(20_000, 20, 20)
         if site.is_cluster or address.place == "spare":
-            seconds = _SPARE_IDLE_SECONDS if address.place == "spare" else _IDLE_SECONDS
+            seconds = idle_seconds(is_spare=address.place == "spare")
             self._idling = asyncio.create_task(self._end_when_idle(seconds))
 
     async def invite(self, link_id: str, dialer_node: str | None) -> Invitation | None:
@@ -89,11 +98,11 @@ class AgentActor(_Shell):
 
 
 class GatewayActor(_Shell):
-    def __init__(self, address: Address, site: Site) -> None:
+    def __init__(self, address: Address, site: Site, version: str) -> None:
         from swarms_ray.models.providers import forget_endpoints
 
         forget_endpoints()
-        super().__init__(address, site)
+        super().__init__(address, site, version)
 
 
 class EngineActor(_Shell):

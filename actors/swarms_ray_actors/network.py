@@ -1,6 +1,7 @@
 """Reaches actors by name, and starts the ones that are not there."""
 
 import asyncio
+import re
 import secrets
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -10,19 +11,24 @@ import ray
 
 from swarms_ray.errors import RuntimeFault
 from swarms_ray.fingerprint import digest
+from swarms_ray.messaging.crew import CALM_SECONDS
 from swarms_ray.messaging.dialer import Dialer, ExchangeLine, Line
 from swarms_ray.messaging.network import Address, Network
 from swarms_ray.messaging.sockets import Invitation, SocketLine
 from swarms_ray.settings import uses_sockets
+from swarms_ray.text import one_line
 from swarms_ray.version import __version__
+from swarms_ray_actors.patience import start_seconds
 
 # Releases never share actors, so their messages need not be compatible.
 NAMESPACE = f"swarms-ray-{__version__}"
-START_SECONDS = 120.0
 
 # A link keeps a few calls parked, and that is all that this has to allow for.
 _MOST_PARKED_CALLS = 10_000
 _HANG_UP_SECONDS = 5
+_SECONDS_BETWEEN_GREETINGS = 0.5
+# About what an actor takes. Ray places one that asks for nothing at random, whatever the strategy.
+_MEMORY_BYTES = 64 * 1024 * 1024
 _ON_THE_HEAD_NODE = {"node:__internal_head__": 0.0001}
 
 
@@ -74,16 +80,27 @@ class RayNetwork(Network):
         self, address: Address, link_id: str, node: str | None
     ) -> tuple[Any, Invitation | None]:
         actor = await asyncio.to_thread(self._find_or_start, address)
-        # Nothing waits for a spare, and an engine may be downloading its model.
-        patient = address.place == "spare" or address.role == "engine"
+        seconds = CALM_SECONDS if address.place == "spare" else start_seconds()
         try:
-            async with asyncio.timeout(None if patient else START_SECONDS):
-                return actor, await actor.invite.remote(link_id, node)
+            # An engine may be downloading its model.
+            async with asyncio.timeout(None if address.role == "engine" else seconds):
+                while True:
+                    # So it is on a lost node until Ray gives that node up, and frees the name.
+                    with suppress(ray.exceptions.ActorUnavailableError):
+                        return actor, await actor.invite.remote(link_id, node)
+                    await asyncio.sleep(_SECONDS_BETWEEN_GREETINGS)
         except TimeoutError:
+            if address.place == "spare":
+                # Left waiting, it would bring a node after the load has gone. Load asks again.
+                ray.kill(actor)
             raise RuntimeFault(
-                f"Ray has not started the actor {_name(address)} in {START_SECONDS:g} s. "
-                "`ray status` shows what it is waiting for."
+                f"The actor {_name(address)} has not answered in {seconds:g} s: Ray has not placed "
+                "it, or cannot reach its node. See `swarms-ray status` and `ray status`."
             ) from None
+        except ray.exceptions.RayError as error:
+            if isinstance(error, ray.exceptions.RayActorError) and not error.actor_init_failed:
+                raise
+            raise _cannot_start(address, str(error)) from None
 
     def _find_or_start(self, address: Address) -> Any:
         from swarms_ray_actors.actors import ACTORS
@@ -98,12 +115,13 @@ class RayNetwork(Network):
                 lifetime="detached",
                 get_if_exists=True,
                 num_cpus=1 if holds_cpu else 0,
+                memory=_MEMORY_BYTES if self._site.is_cluster else None,
                 resources=_ON_THE_HEAD_NODE if address.place == "head" else None,
                 scheduling_strategy="DEFAULT" if holds_cpu else "SPREAD",
                 max_concurrency=_MOST_PARKED_CALLS,
                 enable_task_events=False,
             )
-            .remote(address, self._site)
+            .remote(address, self._site, __version__)
         )
 
 
@@ -113,6 +131,16 @@ def _name(address: Address) -> str:
         f"{address.role}-{slot}"
         if address.place == "any"
         else f"{address.role}-{address.place}-{slot}"
+    )
+
+
+def _cannot_start(address: Address, report: str) -> RuntimeFault:
+    """Ray's report is a traceback, which names the node first and the cause last."""
+    node = re.search(r"\bip=([^,)]+)", report)
+    cause = one_line(report.strip().rpartition("\n")[2]).rstrip(".")
+    return RuntimeFault(
+        f"The actor {_name(address)} could not start{f' on the node {node[1]}' if node else ''}. "
+        f"{cause}. Every node needs swarms-ray {__version__} in the Python that runs Ray."
     )
 
 

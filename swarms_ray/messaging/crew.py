@@ -2,6 +2,8 @@
 
 import asyncio
 import time
+from contextlib import suppress
+from pathlib import Path
 
 from swarms_ray.errors import SwarmError
 from swarms_ray.messaging.link import Ping
@@ -11,22 +13,36 @@ from swarms_ray.messaging.network import Address, Network, Role
 OVERLOADED = None
 CALM_SECONDS = 60
 
+# Linux's account of this thread. The second number is the nanoseconds that it has queued for a core.
+_SCHEDULING = Path("/proc/thread-self/schedstat")
+
 
 class LoadGauge:
-    """Tells an actor when it has been busy for two seconds. One alone may be an import."""
+    """Tells an actor when it has been busy for two seconds. One alone may be an import.
+
+    On a crowded node no actor gets a whole core, so time spent queueing for one can count as busy.
+    That is of use only on a cluster, where a spare may run somewhere else.
+    """
+
+    counts_queueing = False
 
     def __init__(self, cpu_share: float) -> None:
         self._cpu_share = cpu_share
-        self._measured_at, self._cpu = time.monotonic(), time.process_time()
+        self._measured_at, self._cpu = time.monotonic(), self._cpu_wanted()
         self._busy_seconds = 0
 
     def is_overloaded(self) -> bool:
         if (now := time.monotonic()) - self._measured_at >= 1:
-            cpu = time.process_time()
+            cpu = self._cpu_wanted()
             busy = (cpu - self._cpu) / (now - self._measured_at) > self._cpu_share
             self._busy_seconds = self._busy_seconds + 1 if busy else 0
             self._measured_at, self._cpu = now, cpu
         return self._busy_seconds >= 2
+
+    def _cpu_wanted(self) -> float:
+        if self.counts_queueing and _SCHEDULING.exists():
+            return time.process_time() + int(_SCHEDULING.read_bytes().split()[1]) / 1e9
+        return time.process_time()
 
 
 class Spares:
@@ -59,10 +75,9 @@ class Spares:
     async def _start(self) -> None:
         slots = (Address(self._role, slot, "spare") for slot in range(len(self._ready) + 1))
         address = next(address for address in slots if address not in self._ready)
-        try:
+        with suppress(SwarmError):
             await self._network.link(address).call(Ping())
-        except SwarmError:
-            return
-        self._ready.append(address)
-        # The others need a moment to show whether this one was enough.
+            self._ready.append(address)
+        # The others need a moment to show whether this one was enough. One that failed must not
+        # be started again for every call.
         await asyncio.sleep(2)

@@ -11,17 +11,23 @@ from swarms_ray.errors import ConfigError
 from swarms_ray.settings import home
 from swarms_ray.version import __version__
 
+_PACKAGE = Path(__file__).parent.parent
+
 
 class WarmRecord(Struct):
-    """`port` and `secret` open the door of the process `pid`, which keeps the runtime up."""
+    """`port` and `secret` open the door of the process `pid`, which keeps the runtime up.
+
+    Only the first three fields are required, so that any release can explain or end another's.
+    """
 
     pid: int
     version: str
     python: str
-    ray_address: str
-    cpus: int
-    port: int
-    secret: bytes
+    started: float = 0
+    ray_address: str = ""
+    cpus: int = 0
+    port: int = 0
+    secret: bytes = b""
 
     def require_match(self) -> None:
         """Its actors run the code and the libraries of the environment that started it."""
@@ -30,6 +36,12 @@ class WarmRecord(Struct):
                 f"The warm runtime is swarms-ray {self.version} from {self.python}, and this is "
                 f"{__version__} from {sys.prefix}. Run `swarms-ray down`, or set RAY_ADDRESS=local "
                 "to start a separate runtime."
+            )
+        # An update from a checkout may leave the version as it was.
+        if any(file.stat().st_mtime > self.started for file in _PACKAGE.rglob("*.py")):
+            _warn(
+                "the warm runtime still runs the code from before swarms-ray was updated. "
+                "Run `swarms-ray down`, then `swarms-ray up`."
             )
 
 
@@ -60,11 +72,19 @@ def find_warm_runtime() -> WarmRecord | None:
     except OSError:
         return None
     if is_up():
-        return msgspec.json.decode(data, type=WarmRecord)
+        try:
+            return msgspec.json.decode(data, type=WarmRecord)
+        except ValueError:
+            raise ConfigError(
+                f"{path} is damaged. End the warm runtime's process, `swarms_ray_actors.keeper`."
+            ) from None
     path.unlink(missing_ok=True)
-    print(
-        "swarms-ray: the warm runtime has ended without `swarms-ray down`, perhaps at a restart. "
-        "`swarms-ray up` starts it again.",
-        file=sys.stderr,
+    _warn(
+        "the warm runtime has ended without `swarms-ray down`, perhaps at a restart. "
+        "`swarms-ray up` starts it again."
     )
     return None
+
+
+def _warn(text: str) -> None:
+    print(f"swarms-ray: {text}", file=sys.stderr)

@@ -17,9 +17,12 @@ def status(as_json: bool) -> None:
     from swarms_ray.display.status import print_status
     from swarms_ray.warm.record import find_warm_runtime
 
-    if os.environ.get("RAY_ADDRESS", "local") == "local" and not find_warm_runtime():
-        common.note("No warm runtime is up. `swarms-ray up` starts one.")
-        sys.exit(common.FAILED)
+    if os.environ.get("RAY_ADDRESS", "") in ("", "local"):
+        if not find_warm_runtime():
+            common.note("No warm runtime is up. `swarms-ray up` starts one.")
+            sys.exit(common.FAILED)
+        # `local` would have us start a Ray, only to report on it.
+        os.environ.pop("RAY_ADDRESS", None)
     runtime_status = import_module("swarms_ray_actors.status").runtime_status
     init()
     (common.show_json if as_json else print_status)(runtime_status())
