@@ -25,7 +25,8 @@ class SwarmError(Exception):
         self.finished: list[dict[str, str]] = []
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), self.args, self.__dict__
+        # Skips `__init__`, whose parameters a subclass may have changed.
+        return Exception.__new__, (type(self), *self.args), self.__dict__
 
 
 class ConfigError(SwarmError, ValueError):
@@ -132,6 +133,8 @@ class FunctionFailed(SwarmError):
     token: int | None = None
     # It was a guardrail that raised, which no retry or fallback may go around.
     tripped = False
+    # The tool itself had run by then.
+    after_effect = False
 
 
 class GuardrailTripwireTriggered(SwarmError):

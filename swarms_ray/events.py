@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, PlainValidat
 
 from swarms_ray.usage import NO_USAGE, Usage
 
-_Usage = Annotated[
+UsageField = Annotated[
     Usage,
     PlainValidator(lambda value: Usage(**value) if isinstance(value, dict) else value),
     PlainSerializer(Usage.as_dict, return_type=dict[str, Any]),
@@ -61,14 +61,14 @@ class Retry(BaseEvent):
     error_type: str = ""
     wait_seconds: float
     # What the unusable reply cost, if there was one.
-    usage: _Usage = NO_USAGE
+    usage: UsageField = NO_USAGE
 
 
 class ModelFinished(BaseEvent):
     """A reply is complete. A `replayed` one came from the journal and cost nothing now."""
 
     type: Literal["model_finished"] = "model_finished"
-    usage: _Usage = NO_USAGE
+    usage: UsageField = NO_USAGE
     tool_calls: list[dict[str, Any]] = []
     replayed: bool = False
 
@@ -104,7 +104,7 @@ class ApprovalNeeded(BaseEvent):
 class AgentFinished(BaseEvent):
     type: Literal["agent_finished"] = "agent_finished"
     text: str
-    usage: _Usage = NO_USAGE
+    usage: UsageField = NO_USAGE
     cut_off: bool = False
 
 
@@ -127,7 +127,7 @@ class RunFinished(BaseEvent):
 
     type: Literal["run_finished"] = "run_finished"
     text: str
-    usage: _Usage = NO_USAGE
+    usage: UsageField = NO_USAGE
     result: Any = Field(default=None, exclude=True, repr=False)
 
 

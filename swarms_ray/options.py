@@ -1,8 +1,8 @@
 """The base of everything that users configure with keywords, and its one-line errors."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
@@ -30,7 +30,27 @@ Name = Annotated[str, AfterValidator(_a_name)]
 Trimmed = Annotated[Name, BeforeValidator(lambda text: text.strip() if type(text) is str else text)]
 
 
-class Options(BaseModel):
+if TYPE_CHECKING:
+    from pydantic._internal._model_construction import ModelMetaclass
+else:
+    ModelMetaclass = type(BaseModel)
+
+
+class _WithAliases(ModelMetaclass):
+    """Lets a subclass declare a field by its alias, as `name: str = "Billing"` does."""
+
+    def __new__(
+        cls, name: str, bases: tuple[type, ...], body: dict[str, Any], **options: Any
+    ) -> Any:
+        for base in bases:
+            for alias, field in getattr(base, "aliases", {}).items():
+                for declared in body, body.get("__annotations__", {}):
+                    if alias in declared:
+                        declared[field] = declared.pop(alias)
+        return super().__new__(cls, name, bases, body, **options)
+
+
+class Options(BaseModel, metaclass=_WithAliases):
     """Checked when it is made and when an attribute is set. Two are equal only if they are one.
 
     `aliases` maps a second keyword to the field that it stands for. With `positional`, arguments
@@ -42,6 +62,8 @@ class Options(BaseModel):
     )
     aliases: ClassVar[dict[str, str]] = {}
     positional: ClassVar[tuple[str, ...]] = ()
+    # What to say of a keyword that people expect, where the nearest spelling would mislead.
+    advice: ClassVar[dict[str, str]] = {}
 
     def __init__(self, /, *values: Any, **keywords: Any) -> None:
         kind = type(self)
@@ -59,6 +81,13 @@ class Options(BaseModel):
         except ValidationError as error:
             spelled = {kind.aliases.get(keyword, keyword): keyword for keyword in keywords}
             raise _config_error(kind, error, spelled) from None
+
+    def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
+        """Unlike pydantic's, it checks `update` and knows the aliases."""
+        twin = super().model_copy(deep=deep)
+        for name, value in (update or {}).items():
+            setattr(twin, name, value)
+        return twin
 
     if not TYPE_CHECKING:
 
@@ -85,8 +114,11 @@ class Options(BaseModel):
 def unknown(what: str, given: object, known: Iterable[str]) -> ConfigError:
     """The error for a name that is not among the known ones, with the nearest of them."""
     choices = list(known)
-    near = get_close_matches(str(given), choices, 1, 0.5)
-    advice = f"Did you mean {near[0]!r}?" if near else f"Choose from: {', '.join(choices)}."
+    near = get_close_matches(str(given), choices, 1, 0.65)
+    listed = (
+        f"Choose from: {', '.join(choices)}." if len(choices) <= 20 else "Nothing like it is known."
+    )
+    advice = f"Did you mean {near[0]!r}?" if near else listed
     return ConfigError(f"Unknown {what} {one_line(repr(given), 80)}. {advice}")
 
 
@@ -118,6 +150,8 @@ def _config_error(
         return ConfigError(f"{kind.__name__}: {cause or first['msg']}")
     field = str(first["loc"][0])
     if first["type"] in ("extra_forbidden", "no_such_attribute"):
+        if field in kind.advice:
+            return ConfigError(f"Unknown {kind.__name__} keyword {field!r}. {kind.advice[field]}")
         return unknown(f"{kind.__name__} keyword", field, [*kind.model_fields, *kind.aliases])
     name = spelled.get(field, field)
     if first["type"] == "missing":

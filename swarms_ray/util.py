@@ -19,7 +19,13 @@ def function_to_json(function: Callable[..., Any]) -> dict[str, Any]:
     schema: dict[str, Any] = deepcopy(signature.schema)
     properties, required = {}, []
     for name, parameter in inspect.signature(function).parameters.items():
-        hint = signature.hints.get(name, parameter.annotation)
+        hint = (
+            str
+            if parameter.annotation is parameter.empty
+            else signature.hints.get(name, parameter.annotation)
+        )
+        if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
+            continue
         if plain := next((text for kind, text in PLAIN_TYPES.items() if kind is hint), None):
             properties[name] = {"type": plain}
         elif name in signature.hints or name == VARIABLES:

@@ -1,3 +1,4 @@
+import functools
 import json
 import sys
 
@@ -93,7 +94,7 @@ def test_chat_shows_handoffs_and_tools_asks_for_approval_and_continues(server, s
     assert 'Billing wants to call refund with {"amount": 5}' in first.stderr
 
     server.script = [Reply(calls=[Call("refund", {"amount": 9})]), "Sorry."]
-    second = cli("chat", "shop:triage", "--session", "s", input="More\ntoo much\n")
+    second = cli("chat", "shop:triage", "--session", "s", input="More\nok\nno, too much\n")
     assert "7 messages so far, with Billing" in second.stderr
     assert (server.requests[-1].last, shop()) == ("Error: not approved. too much", SHOP_EFFECTS)
 
@@ -181,3 +182,17 @@ def test_approvals_and_sessions_need_the_journal(server, refund, monkeypatch, ho
             attempt()
     assert [Agent().run("Go", run_id="same") for _ in range(2)] == ["Answer 1.", "Answer 2."]
     assert not home.exists()
+
+
+@pytest.mark.parametrize("way", ["partial", "wraps", "tool"])
+def test_wrapping_a_tool_keeps_its_need_of_approval(server, refund, way):
+    wrapped = {
+        "partial": lambda: functools.partial(refund),
+        "wraps": lambda: functools.wraps(refund)(lambda **arguments: refund(**arguments)),
+        "tool": lambda: tool(refund, timeout=5),
+    }[way]()
+    server.script = [refunding(20), "Done."]
+    with pytest.raises(RunPaused):
+        Agent(tools=[wrapped]).run("Go", run_id="r")
+    runs.approve("r")
+    assert (Agent(tools=[wrapped]).run("Go", run_id="r"), refund.paid) == ("Done.", [20])

@@ -109,3 +109,9 @@ def test_from_the_command_line(server):
     assert cli("runs", "resume", "r").exit_code == 4
     resumed = cli("runs", "resume", "r", "--budget-calls", "6")
     assert (resumed.exit_code, resumed.stdout) == (0, "Answer 6.\n")
+
+
+def test_the_added_cap_gives_way_to_a_small_window(server):
+    overflow = Failure(400, "This model's maximum context length is 4096 tokens")
+    server.script = lambda request: overflow if request.body["max_tokens"] > 4000 else "Fits."
+    assert Agent(model="mine").run("Go", budget=Budget(tokens=10**6)) == "Fits."

@@ -317,3 +317,20 @@ def test_whatever_happens_every_request_is_one_that_a_strict_server_accepts(serv
     asyncio.run(main())
     assert len(server.requests) >= 10
     assert server.refusals == []
+
+
+def test_a_turn_resumed_late_hides_no_turn_from_the_next(server):
+    server.script = ["1", Failure(400), "3", "2", "4"]
+    for text in "one", "two", "three", "two", "four":
+        with suppress(SwarmError):
+            Agent().run(text, session="s", run_id=text)
+    assert said(server.requests[-1]) == ["one", "1", "three", "3", "two", "2", "four"]
+
+
+def test_the_tasks_of_a_batch_have_variables_of_their_own(server):
+    def remember(name: str, context_variables):
+        context_variables["names"] = context_variables.get("names", "") + name
+
+    server.script = lambda request: request.system or calling("remember", {"name": request.last})
+    agent = Agent(instructions=lambda variables: variables["names"], tools=[remember])
+    assert agent.run_many(["a", "b", "c"], concurrency=1) == ["a", "b", "c"]

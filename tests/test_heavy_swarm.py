@@ -139,10 +139,12 @@ def test_settings_can_be_positional_or_assigned_later(server):
     swarm = HeavySwarm("Team", "About", 60)
     swarm.worker_model_name = "other"
     swarm.use_grok_agents = True
+    swarm.worker_tools.append(len)
     swarm.reliability_check()
     swarm.run("A task")
     assert (swarm.name, swarm.timeout) == ("Team", 60)
-    assert [request.model for request in server.requests] == ["gpt-5.4", *["other"] * 4]
+    assert [request.model for request in server.requests] == ["other"] * 5
+    assert server.requests[1].tools == ["len"]
     with pytest.raises(ValueError, match="loops_per_agent"):
         swarm.loops_per_agent = 0
 

@@ -173,3 +173,28 @@ def test_a_burst_of_pushback_cuts_once_and_endless_pushback_lets_calls_fail():
             gate.push_back(refusal, call, now)
             gate.leave(call)
     assert gate.waiting() == 0
+
+
+def test_one_refusal_of_one_call_is_soon_outgrown():
+    gate = AdaptiveGate("m")
+    gate.push_back(Pushback(None, "m", "a", "rate_limited", None, 1), None, 0)
+    for _ in range(2000):
+        gate.join(Call("run", 1))
+    gate.admit(0)
+    for round_trip in range(1, 6):
+        for call in list(gate.inside):
+            gate.succeed()
+            gate.leave(call)
+            gate.admit(round_trip)
+    assert gate.concurrency >= 200
+
+
+def test_an_agents_actor_may_die_while_it_waits_for_a_slot(server, limit):
+    limit(concurrency=4)
+    blocker = Agent(api_key="sk-the-same-account")
+    server.script = [Failure(429, retry_after=2), "Done."]
+    for event in blocker.stream("Go"):
+        if event.type == "retry":
+            for actor in actor_processes("AgentActor"):
+                actor.kill()
+    assert event.text == "Done."

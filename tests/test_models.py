@@ -8,6 +8,7 @@ from email.utils import formatdate
 from time import time
 
 import pytest
+from loguru import logger
 from pydantic import BaseModel
 
 from swarms_ray import Agent, HeavySwarm, errors
@@ -217,7 +218,7 @@ print(json.dumps([messages, "ray" in sys.modules, "litellm" in sys.modules]))
         ({"model": "claude-sonnet-5-5"}, "set ANTHROPIC_API_KEY"),
         ({"model": "gemini-3.5-flash"}, "set GEMINI_API_KEY"),
         ({"model": "groq/anything"}, "set GROQ_API_KEY"),
-        ({"model": "deepseek/deepseek-v4-flash"}, "set DEEPSEEK_API_KEY"),
+        ({"model": "deepseek/any"}, "set DEEPSEEK_API_KEY"),
         ({"model": "llama3"}, "Cannot route the model 'llama3'"),
         ({"model": "antropic/claude-x"}, "Did you mean 'anthropic/claude-x'"),
         ({"model": "hosted_vllm/m"}, "needs base_url="),
@@ -247,3 +248,46 @@ def test_a_local_model_answers_with_no_key():
     assert answer.strip()
     assert (answer.failures, answer.usage.cost_usd) == ([], 0)
     assert answer.usage.output_tokens > 20
+
+
+def test_a_key_in_the_url_is_never_quoted(server, home):
+    server.script = [Failure(404, f"Cannot POST /v1/chat/completions?api_key={KEY}")]
+    logged = []
+    sink = logger.add(logged.append)
+    with pytest.raises(errors.UnknownModel) as raised:
+        Agent(base_url=f"{server.url}?api_key={KEY}", verbose=True).run("Go")
+    logger.remove(sink)
+    assert logged
+    assert KEY not in "".join([str(raised.value), *logged])
+    assert not any(
+        KEY.encode() in file.read_bytes() for file in home.glob("journal.db*") if file.is_file()
+    )
+
+
+def test_a_given_key_never_goes_to_another_provider(server, monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_API_BASE", server.root_url)
+    Agent(api_key=KEY).run("Go", model_override="claude-sonnet-5-5")
+    assert server.requests[0].api_key != KEY
+    swarm = HeavySwarm(
+        worker_model_name="groq/any", question_agent_model_name="xai/any", api_key=KEY
+    )
+    for act in swarm.run, swarm.get_questions_only:
+        with pytest.raises(ValueError, match="both xai and groq"):
+            act("Go")
+
+
+def test_a_request_is_changed_to_suit_a_server_that_refuses_a_field(server):
+    complaints = {
+        "max_tokens": "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead.",
+        "response_format": "This response_format type is unavailable now",
+    }
+    server.script = lambda request: next(
+        (
+            Failure(400, complaint)
+            for field, complaint in complaints.items()
+            if field in request.body
+        ),
+        '{"reason": "none"}',
+    )
+    assert Agent(max_tokens=9, output_schema=Verdict).run("Go").output.reason == "none"
+    assert (len(server.requests), server.requests[-1].body["max_completion_tokens"]) == (3, 9)

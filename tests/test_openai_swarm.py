@@ -2,6 +2,7 @@
 
 import asyncio
 import io
+import json
 import sqlite3
 import threading
 from collections import defaultdict
@@ -307,3 +308,23 @@ def test_the_demo_loop_carries_everything_forward(server, monkeypatch, capsys, s
         == "Triage: to_sales({})\nSales: Buy it.\nSales: Buy more.\n\n"
     )
     assert (server.requests[2].system, len(server.requests[2].messages)) == ("Sell to Ada.", 6)
+
+
+def test_agents_can_be_subclassed_and_copied_by_swarms_names(server):
+    class Billing(Agent):
+        name: str = "Billing"
+        instructions: str = "Bill."
+        functions: list = [len]  # noqa: RUF012
+
+    twin = Billing().model_copy(update={"instructions": "Refund.", "model": "other"})
+    assert [Swarm().run(each, HELLO).messages[0]["sender"] for each in (Billing(), twin)] == [
+        "Billing"
+    ] * 2
+    sent = [(request.system, request.model, request.tools) for request in server.requests]
+    assert sent == [("Bill.", "gpt-5.4", ["len"]), ("Refund.", "other", ["len"])]
+
+
+def test_a_response_says_that_it_was_cut_off_and_serialises(server):
+    server.script = [Reply("half", finish_reason="length")]
+    dumped = json.loads(Swarm().run(Agent(), HELLO).model_dump_json())
+    assert (dumped["cut_off"], dumped["usage"]["calls"]) == (True, 1)

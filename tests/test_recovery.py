@@ -3,13 +3,13 @@
 import asyncio
 import signal
 import threading
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
 
-from swarms_ray import Agent, HeavySwarm, runs, tool
-from swarms_ray.errors import RunPaused
-from swarms_ray.testing import Call, Hang, Reply
+from swarms_ray import Agent, HeavySwarm, MixtureOfAgents, runs, tool
+from swarms_ray.errors import RunCancelled, RunPaused
+from swarms_ray.testing import Call, Failure, Hang, Reply
 from tests.support import actor_processes, run_python, start_python
 
 
@@ -82,7 +82,8 @@ def test_a_batch_outlives_its_coordinator(server):
         return request.last
 
     server.script, tasks = script, [f"task {n}" for n in range(50)]
-    assert Agent().run_many(tasks, concurrency=4) == tasks
+    results = Agent().run_many(tasks, concurrency=4)
+    assert (results, results.usage.calls) == (tasks, 50)
     assert len(server.requests) <= 54
 
 
@@ -164,3 +165,56 @@ def test_cancelling_closes_the_requests_and_starts_no_more(server, way):
         asyncio.run(cancel_a_task() if way == "task" else leave_a_stream())
     server.wait_for(lambda: server.in_flight == 0 and runs.get("r").status == "cancelled")
     assert len(server.requests) == 5
+
+
+def test_a_tool_whose_output_guardrail_raised_is_not_run_again(server):
+    ran = []
+    pay = tool(lambda: ran.append(1), name="pay", tool_output_guardrails=[lambda *given: 1 / 0])
+    server.script = [Reply(calls=[Call("pay")])]
+    for error in ZeroDivisionError, RunPaused:
+        with pytest.raises(error):
+            Agent(tools=[pay]).run("Go", run_id="r")
+    assert ran == [1]
+
+
+def test_a_nested_failure_that_the_model_has_seen_is_replayed(server):
+    agent = Agent(tools=[Agent(name="Inner")])
+    server.script = [Reply(calls=[Call("Inner", {"input": "Go"})]), Failure(400), "Did without."]
+    assert agent.run("Go", run_id="r") == agent.run("Go", run_id="r") == "Did without."
+
+
+def test_a_result_is_not_replayed_into_a_conversation_that_has_changed(server):
+    def script(request):
+        if not request.tools:
+            return Failure(400) if len(server.requests) == 1 else None
+        return (
+            request.last if request.messages[-1]["role"] == "tool" else Reply(calls=[Call("read")])
+        )
+
+    versions = iter(["old", "new"])
+    swarm = MixtureOfAgents(
+        agents=[Agent(name="A"), Agent(name="B")],
+        aggregator_agent=Agent(tools=[tool(lambda: next(versions), name="read")]),
+        layers=1,
+    )
+    server.script = script
+    assert swarm.run("Go", run_id="r") == "old"
+    with pytest.raises(RunPaused) as raised:
+        swarm.run("Go", run_id="r")
+    assert raised.value.interruptions[0].reason == "repeated"
+    runs.approve("r")
+    assert swarm.run("Go", run_id="r") == "new"
+
+
+def test_a_cancellation_outlives_the_coordinator(server):
+    server.script = lambda request: Hang()
+    with ThreadPoolExecutor() as threads:
+        running = threads.submit(Agent().run, "Go", run_id="r")
+        server.wait_for(lambda: server.requests, 60)
+        for coordinator in actor_processes("CoordinatorActor"):
+            coordinator.suspend()
+        # If it was stopped inside a transaction, the request goes through when it dies.
+        wait([threads.submit(runs.cancel, "r")], 2)
+        kill("CoordinatorActor")
+        with pytest.raises(RunCancelled):
+            running.result()

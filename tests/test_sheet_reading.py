@@ -79,7 +79,12 @@ def test_excels_encodings_and_separators(encoding, separator):
     [
         ("cp1251", "Напиши краткий отчёт о продажах за прошлый месяц", None),
         ("cp932", "先月の売上について短い報告書を書いてください", None),
-        ("cp1250", "Napisz krótką notatkę o sprzedaży", "cp1250"),
+        ("cp1250", "Napisz krótką notatkę o sprzedaży", None),
+        ("cp1253", "Γράψε μια σύντομη ιστορία", None),
+        ("cp1256", "اكتب قصة قصيرة", None),
+        ("cp950", "寫一個關於烏龜的短篇故事", None),
+        ("mac-roman", "Écris un résumé très court à propos de l’été", None),
+        ("cp1257", "Parašyk trumpą istoriją", "cp1257"),
     ],
 )
 def test_other_code_pages(encoding, task, told):

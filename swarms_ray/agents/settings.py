@@ -74,6 +74,12 @@ class AgentSettings(ModelAccess):
         "functions": "tools",
     }
 
+    advice: ClassVar[dict[str, str]] = {
+        **dict.fromkeys(["mcp_url", "mcp_urls", "mcp_servers"], "Put MCPServer(url) in tools."),
+        **dict.fromkeys(["response_format", "tool_schema"], "Give output_schema a pydantic model."),
+        "interactive": "Use `swarms-ray chat module:agent`.",
+    }
+
     agent_name: Name = "Agent"
     agent_description: str = ""
     system_prompt: str | Callable[..., Any] = "You are a helpful assistant."

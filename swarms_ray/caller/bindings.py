@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Awaitable, Callable, Collection, Sequence
+from collections import ChainMap
+from collections.abc import Awaitable, Callable, Collection, MutableMapping, Sequence
 from math import inf
 from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
@@ -58,7 +59,7 @@ class Bindings:
         self.client = client
         self.journal = RUNTIME.journal()
         self.agents: list[AgentSettings] = []
-        self.toolboxes: dict[int, Toolbox] = {}
+        self.toolboxes: MutableMapping[int, Toolbox] = {}
         self.functions: list[Callable[[str], Any]] = []
         self.directors: list[Director] = []
         self.listeners: list[Listener] = []
@@ -68,6 +69,7 @@ class Bindings:
         self._price = price
         self._refs: dict[int, int] = {}
         self._routes: dict[ModelChoice, Route] = {}
+        self._key_holders: dict[str, str] = {}
         self._raised: list[BaseException] = []
         self._checked: set[int] = set()
 
@@ -77,6 +79,7 @@ class Bindings:
             variables, price=self._price, client=self.client, model_override=self._model_override
         )
         fork.budget, fork.journal, fork.listeners = self.budget, self.journal, self.listeners
+        fork.toolboxes, fork.other_agents = ChainMap({}, self.toolboxes), self.other_agents
         # Numbers must mean the same throughout the run, so these are shared.
         fork.agents, fork.functions, fork.directors = self.agents, self.functions, self.directors
         fork._refs, fork._routes, fork._raised = self._refs, self._routes, self._raised
@@ -132,16 +135,14 @@ class Bindings:
 
     def routes_of(self, agent: AgentSettings) -> list[Route]:
         """The agent's model, and then its fallbacks."""
-        model = self._model_override or agent.model_name
+        price = agent.price or self._price
         first = ModelChoice(
-            model,
-            agent.llm_base_url,
-            agent.llm_api_key,
-            agent.transport,
-            agent.price or self._price,
+            agent.model_name, agent.llm_base_url, agent.llm_api_key, agent.transport, price
         )
+        if self._model_override and self._model_override != first.model:
+            first = first.with_model(self._model_override)._replace(price=self._price)
         others = (
-            first.fallback(each) if isinstance(each, str) else ModelChoice(**each)
+            first.with_model(each) if isinstance(each, str) else ModelChoice(**each)
             for each in agent.fallback_models
         )
         return [self._routes.get(choice) or self._resolve(choice) for choice in (first, *others)]
@@ -152,10 +153,18 @@ class Bindings:
             nodes_may_have_keys=RUNTIME.nodes_may_have_keys(),
             injected=self.client is not None,
         )
+        if choice.api_key and route.transport == "litellm" and route.base_url is None:
+            provider = route.target.partition("/")[0]
+            if (other := self._key_holders.setdefault(choice.api_key, provider)) != provider:
+                raise ConfigError(
+                    f"One api_key would be sent to both {other} and {provider}. Leave it out, and "
+                    "set each provider's own variable."
+                )
         if self.budget and self.budget.usd < inf and route.facts.price is None:
             raise ConfigError(
                 f"A budget in dollars needs the price of {route.model}, which is not known. Give "
-                "price=Price(input=…, output=…) in dollars for a million tokens, or budget in tokens."
+                "it in dollars for a million tokens, as price=Price(input=…, output=…) or --price IN "
+                "OUT, or budget in tokens."
             )
         return route
 

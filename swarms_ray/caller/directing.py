@@ -46,10 +46,13 @@ class RemoteRun:
         """`bindings` is the fork that `member` was planned with, if it was planned with one."""
         if bindings is None:
             return await self._coordinator.call(Ask(key, member, task))
-        service = self._service.for_fork(bindings)
-        return await self._coordinator.call(
-            Ask(key, member, task, True), service.handle, service.on_note
-        )
+        return await self._ask_apart(key, member, task, bindings)
+
+    async def _ask_apart(
+        self, key: str, member: Plan, task: Task, fork: Bindings | None = None
+    ) -> Outcome:
+        ask = Ask(key, member, task, has_own_bindings=True)
+        return await self._service.serve_part(f"{self.scope}/{key}", ask, fork, self._coordinator)
 
     async def call(self, request: Request[T], on_call: Handler | None = None) -> T:
         """Send the coordinator's side of this plan a request of another kind."""
@@ -66,6 +69,7 @@ class RemoteRun:
     ) -> None:
         """Work through any number of items, reporting each answer or failure as it comes.
 
+        Each has context variables of its own.
         If `on_attempt` raises, or the run is stopped, nothing more starts. What is under way is
         finished and reported first, since it is being paid for. A pause holds up only its own item,
         and with `pause_is_final` is reported as that item's failure.
@@ -76,7 +80,7 @@ class RemoteRun:
 
         async def work(item: T) -> None:
             try:
-                attempt: Attempt = await self.ask(*to_ask(item))
+                attempt: Attempt = await self._ask_apart(*to_ask(item))
             except SwarmError as error:
                 is_final = pause_is_final and isinstance(error, RunPaused)
                 if (

@@ -31,6 +31,10 @@ class Executor:
         # A sync run that an async tool started is blocking the loop that tools share.
         self._blocked_loop = None if loop else asyncio._get_running_loop()
 
+    @property
+    def uses_calling_thread(self) -> bool:
+        return self._on_calling_thread is not None
+
     def interruptible(self) -> "Executor":
         """One that never uses the calling thread, which could not be left behind at a timeout."""
         twin = Executor(self._loop, None, self._context)

@@ -5,6 +5,7 @@
 
 import asyncio
 import secrets
+import time
 from collections.abc import AsyncGenerator, Callable, Generator, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
@@ -28,6 +29,8 @@ from swarms_ray.fingerprint import digest, fingerprint, interned
 from swarms_ray.models.retry import MOST_ACTOR_LOSSES
 
 T = TypeVar("T")
+
+_STEADY_SECONDS = 30
 
 # An event, a function to call on the calling thread, or the run's end.
 _Delivery = Event | Callable[[], None] | Future[Outcome]
@@ -171,12 +174,15 @@ class Job(Generic[T]):
             while True:
                 link = RUNTIME.coordinator(self._request.journal)
                 await RUNTIME.limits.hold(RUNTIME.backend().network)
+                sent_at = time.monotonic()
                 try:
                     return await link.call(self._request, service.handle, service.on_note)
                 except PeerLost:
                     if link.hung_up:
                         raise RunCancelled("The runtime was shut down.") from None
-                    losses += 1
+                    # Only deaths in quick succession are a crash loop.
+                    losses = losses + 1 if time.monotonic() - sent_at < _STEADY_SECONDS else 1
+                    self._request.is_sent_again = True
                     if not (link.closed and self._request.journal) or losses > MOST_ACTOR_LOSSES:
                         raise
                 for reset in repeats.play_again() if repeats else ():

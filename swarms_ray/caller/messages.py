@@ -42,7 +42,10 @@ def checked_session(session: Any) -> str | None:
 
 def checked_task(task: Any) -> str:
     if task is not None and not isinstance(task, str):
-        raise ConfigError(f"The task must be text, not {type(task).__name__}.")
+        advice = " Earlier turns go in messages=, and many tasks to run_many." * isinstance(
+            task, list
+        )
+        raise ConfigError(f"The task must be text, not {type(task).__name__}.{advice}")
     if not task or task.isspace():
         raise ConfigError("The task is empty.")
     if len(task) > MOST_TASK_CHARS:
@@ -84,6 +87,8 @@ def _problem_with(message: Any) -> str | None:
     if message.get("role") not in _ROLES:
         return f"has the role {message.get('role')!r}; use one of {', '.join(_ROLES)}"
     content, calls = message.get("content"), message.get("tool_calls") or []
+    if content is None and message["role"] == "user":
+        return "has no content"
     if not (content is None or isinstance(content, str) or _is_list_of_dicts(content)):
         return "has content that is neither text nor a list of parts"
     if not (_is_list_of_dicts(calls) and all(isinstance(c.get("function"), dict) for c in calls)):

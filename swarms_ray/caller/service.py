@@ -17,11 +17,13 @@ from swarms_ray.caller.directing import RemoteRun
 from swarms_ray.caller.executor import Executor
 from swarms_ray.caller.messages import checked_messages
 from swarms_ray.caller.tool_runner import ToolRunner
-from swarms_ray.caller.variables import storable
+from swarms_ray.caller.variables import checked_variables, storable
 from swarms_ray.engine import protocol
+from swarms_ray.engine.plan import Outcome
 from swarms_ray.engine.spec import AgentSpec
 from swarms_ray.errors import (
     ConfigError,
+    FunctionFailed,
     GuardrailTripwireTriggered,
     InputGuardrailTripwireTriggered,
     OutputGuardrailTripwireTriggered,
@@ -46,12 +48,32 @@ class CallerService:
         self._bindings = bindings
         self._on_event = on_event
         self._tools = ToolRunner(bindings, executor)
-        self._forks: dict[Bindings, CallerService] = {}
+        self._parts: dict[str, CallerService] = {}
 
-    def for_fork(self, fork: Bindings) -> "CallerService":
-        if fork not in self._forks:
-            self._forks[fork] = CallerService(self.run_id, fork, self.executor, self._on_event)
-        return self._forks[fork]
+    async def serve_part(
+        self, key: str, ask: protocol.Ask, fork: Bindings | None, coordinator: Peer
+    ) -> Outcome:
+        """Send an ask that has variables of its own: the fork's, or else a copy of the run's.
+
+        They are made when they are first needed, and kept if the coordinator dies.
+        """
+
+        def part() -> CallerService:
+            if key not in self._parts:
+                bindings = fork or self._bindings.fork(checked_variables(self._bindings.variables))
+                self._parts[key] = CallerService(
+                    self.run_id, bindings, self.executor, self._on_event
+                )
+            return self._parts[key]
+
+        def on_note(note: Event | protocol.ToolSaved) -> None:
+            (part() if isinstance(note, protocol.ToolSaved) else self).on_note(note)
+
+        try:
+            return await coordinator.call(ask, lambda *call: part().handle(*call), on_note)
+        finally:
+            if not coordinator.link.closed and (ended := self._parts.pop(key, None)):
+                ended.close()
 
     def on_note(self, note: Event | protocol.ToolSaved) -> None:
         if isinstance(note, protocol.ToolSaved):
@@ -61,15 +83,14 @@ class CallerService:
 
     def close(self) -> None:
         self._tools.close()
-        for fork in self._forks.values():
-            fork.close()
+        for part in self._parts.values():
+            part.close()
 
     async def handle(self, request: Any, coordinator: Peer) -> Any:
         try:
             return await self._answer(request, coordinator)
         except Exception as error:
-            # A directed plan passes on errors that have come from the actors.
-            if isinstance(error, SwarmError) and isinstance(request, protocol.Direct):
+            if _may_travel(error, request):
                 raise
             raise self._bindings.stand_in_for(error) from None
 
@@ -187,12 +208,25 @@ class CallerService:
         tripped: type[GuardrailTripwireTriggered],
     ) -> None:
         for guardrail in guardrails:
-            verdict = await self._call(guardrail, self._bindings.variables, agent, checked)
             name = f"The guardrail {getattr(guardrail, '__name__', '')} of {agent.agent_name}"
+            given = self._bindings.variables, agent, checked
+            try:
+                inspect.signature(guardrail).bind(*given)
+            except TypeError:
+                raise ConfigError(f"{name} must take (context, agent, text).") from None
+            verdict = await self._call(guardrail, *given)
             if not isinstance(verdict, GuardrailFunctionOutput):
                 raise ConfigError(f"{name} must return GuardrailFunctionOutput.")
             if verdict.tripwire_triggered:
                 raise tripped(f"{name} tripped.", verdict.output_info)
+
+
+def _may_travel(error: Exception, request: Any) -> bool:
+    """Stand-ins do, and the errors of ours that a directed plan passes on. No user's object does."""
+    if isinstance(error, FunctionFailed) and error.token is not None:
+        return True
+    is_ours = type(error).__module__ == SwarmError.__module__
+    return isinstance(request, protocol.Direct) and is_ours and not hasattr(error, "output_info")
 
 
 def _plain_text(value: Any) -> str:

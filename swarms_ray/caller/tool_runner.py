@@ -107,7 +107,7 @@ class ToolRunner:
             arguments = tool.read_arguments(call.arguments)
             rejection = await self._guard(options.tool_input_guardrails, call, arguments)
             if rejection is not None:
-                outcome = ToolOutcome(rejection, failed=True)
+                outcome = ToolOutcome(self._capped(call, rejection), failed=True)
             elif isinstance(tool, MemberTool):
                 return Delegation(self._bindings.plan_of(tool.member), arguments["input"])
             else:
@@ -149,9 +149,12 @@ class ToolRunner:
         tool, agent = self.tool_for(call), self._bindings.agents[call.agent_ref]
         seconds = tool.options.timeout or agent.tool_timeout
         chosen = tool.options.timeout or "tool_timeout" in agent.model_fields_set
-        executor = self._executor.interruptible() if chosen else self._executor
+        executor = (
+            self._executor.interruptible() if chosen or not tool.is_plain_sync else self._executor
+        )
         try:
-            async with asyncio.timeout(seconds) as limit:
+            # The calling thread cannot be left behind, so a limit there would only lose the result.
+            async with asyncio.timeout(None if executor.uses_calling_thread else seconds) as limit:
                 return await tool.invoke(arguments, self._bindings.variables, executor)
         except TimeoutError:
             if not limit.expired():
@@ -162,7 +165,12 @@ class ToolRunner:
 
     async def _deliver(self, call: ToolCall, arguments: dict[str, Any], content: str) -> str:
         guardrails = self.tool_for(call).options.tool_output_guardrails
-        replacement = await self._guard(guardrails, call, arguments, content)
+        try:
+            replacement = await self._guard(guardrails, call, arguments, content)
+        except Exception as error:
+            failure = self._bindings.stand_in_for(error)
+            failure.after_effect = True
+            raise failure from None
         return self._capped(call, content if replacement is None else replacement)
 
     def _capped(self, call: ToolCall, content: str) -> str:

@@ -1,5 +1,6 @@
 """A conversation in the terminal, with its handoffs, tool calls and approvals."""
 
+import re
 import sys
 from contextlib import closing, suppress
 from typing import Any
@@ -10,6 +11,7 @@ from swarms_ray.caller.listeners import RepeatFilter
 from swarms_ray.caller.messages import new_run_id
 from swarms_ray.caller.origin import started_from
 from swarms_ray.cli.common import Spending, note
+from swarms_ray.display.format import WHY_IT_WAITS
 from swarms_ray.display.terminal import write
 from swarms_ray.errors import ConfigError, RunPaused, SwarmError
 from swarms_ray.events import Event
@@ -17,6 +19,8 @@ from swarms_ray.journal.records import Interruption
 from swarms_ray.loading.targets import Target
 from swarms_ray.settings import journal_location
 from swarms_ray.text import one_line
+
+_ANSWER = re.compile(r"(?P<yes>y|yes)|no?([\s,:]+(?P<reason>.+))?", re.IGNORECASE)
 
 
 class Chat:
@@ -144,15 +148,19 @@ def _ask(prompt: str) -> str:
 
 def _decide(run_id: str, call: Interruption) -> None:
     """The arguments are shown whole, since they are what is being approved."""
-    what = "wants to call" if call.reason == "approval" else "was cut short, and may repeat,"
-    note(f"{one_line(call.agent)} {what} {call.tool} with {call.arguments}")
+    note(f"{one_line(call.agent)} wants to call {call.tool} with {call.arguments}")
+    if call.reason != "approval":
+        note(f"That call {WHY_IT_WAITS[call.reason]}.")
     try:
-        answer = _ask("Allow it? [y/N, or type a reason to refuse] ").strip()
+        while not (
+            answer := _ANSWER.fullmatch(_ask("Allow it? [y, n, or n and a reason] ").strip())
+        ):
+            continue
     except EOFError:
         note(f"\nUndecided. See: swarms-ray runs show {run_id}")
         raise
-    if answer.lower() in ("y", "yes"):
+    if answer["yes"]:
         runs.approve(run_id, call.id)
     else:
-        reason = None if answer.lower() in ("", "n", "no") else f"Error: not approved. {answer}"
+        reason = answer["reason"] and f"Error: not approved. {answer['reason']}"
         runs.reject(run_id, call.id, reason)

@@ -20,6 +20,17 @@ if TYPE_CHECKING:
 F = TypeVar("F", bound=Callable[..., Any])
 
 FAILED, BAD_INPUT, PARTLY_FAILED, STOPPED, INTERRUPTED = 1, 2, 3, 4, 130
+_FLAGS = {
+    "HeavySwarm: max_loops": "--loops",
+    "HeavySwarm: max_tokens": "--max-tokens",
+    "HeavySwarm: timeout": "--timeout",
+    "use_grok_agents=True means variant=": "--grok means --variant ",
+    "Limit: requests_per_minute": "--rpm",
+    "Limit: tokens_per_minute": "--tpm",
+    "Limit: concurrency": "--max-in-flight",
+    "Budget: ": "--budget-",
+    "run_id must": "--run-id must",
+}
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 quiet_option = click.option("-q", "--quiet", is_flag=True, help="Show no progress.")
@@ -83,9 +94,10 @@ class SwarmsGroup(click.Group):
         except click.UsageError as error:
             if isinstance(error, click.exceptions.NoArgsIsHelpError):
                 raise
-            _fail(error.format_message(), BAD_INPUT)
+            advice = " Put a task of several words in quotes." * ("extra argument" in error.message)
+            _fail(error.format_message() + advice, BAD_INPUT)
         except ConfigError as error:
-            _fail(str(error), BAD_INPUT)
+            _fail(_with_flags(str(error)), BAD_INPUT)
         except SwarmError as error:
             waits = isinstance(error, RunStopped) and not isinstance(
                 error, JournalError | RunCancelled
@@ -93,6 +105,14 @@ class SwarmsGroup(click.Group):
             _fail(str(error), STOPPED if waits else FAILED)
         except KeyboardInterrupt:
             sys.exit(INTERRUPTED)
+
+
+def _with_flags(message: str) -> str:
+    """Name the option that was typed, where the library names its own keyword."""
+    for keyword, flag in _FLAGS.items():
+        if message.startswith(keyword):
+            return flag + message.removeprefix(keyword)
+    return message
 
 
 def _fail(message: str, code: int) -> NoReturn:

@@ -2,6 +2,12 @@
 
 from swarms_ray.usage import Usage
 
+WHY_IT_WAITS = {
+    "approval": "needs approval",
+    "unfinished": "was cut short, and may have had its effect",
+    "repeated": "was made before, in an earlier form of this conversation",
+}
+
 
 def dollars(cost: float | None) -> str:
     if cost is None:

@@ -7,7 +7,7 @@ from rich.table import Column, Table
 from rich.text import Text
 from rich.tree import Tree
 
-from swarms_ray.display.format import dollars, duration, spending
+from swarms_ray.display.format import WHY_IT_WAITS, dollars, duration, spending
 from swarms_ray.display.terminal import console, write
 from swarms_ray.journal.records import RunRecord, Step
 from swarms_ray.text import one_line
@@ -79,8 +79,7 @@ def print_run(record: RunRecord, steps: list[Step], everything: bool) -> None:
     if record.error:
         write(f"Error: {record.error}")
     for call in record.interruptions:
-        why = "needs approval" if call.reason == "approval" else "began, and may not have finished"
-        write(f"Call {call.id} {why}: {call.tool} with {call.arguments}")
+        write(f"Call {call.id} {WHY_IT_WAITS[call.reason]}: {call.tool} with {call.arguments}")
     if record.result:
         write(f"\n{record.result['text']}")
 

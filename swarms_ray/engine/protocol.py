@@ -39,6 +39,7 @@ class StartRun(Request[Outcome]):
     limited_models: frozenset[str]
     records_events: bool
     listening: Listening = Listening.NOTHING
+    is_sent_again: bool = False
 
 
 class Ask(Request[Outcome]):
@@ -61,10 +62,15 @@ class Halt(Request[None]):
 
 
 class HeldHistory(Struct, frozen=True):
-    """A session's earlier turns. The agent's actor asks for them only if it does not hold them."""
+    """A session's earlier turns. The agent's actor asks for them only if it does not hold them.
+
+    `stamp` is that of the last turn. This one will have `next_stamp`, if it follows straight on.
+    """
 
     session: str
     last_run: str | None
+    stamp: str | None
+    next_stamp: str | None
 
 
 class Said(Struct):
@@ -74,10 +80,13 @@ class Said(Struct):
     model: str
 
 
+Stop = Literal["done", "handoff", "max_turns", "tool_calls"]
+
+
 class TurnEnd(Struct):
     """`step` is the last model call, which the coordinator has yet to save."""
 
-    stop: Literal["done", "handoff", "max_turns", "tool_calls"]
+    stop: Stop
     messages: list[Message]
     answers: list[Said]
     step: Step | None
@@ -152,6 +161,7 @@ class UseTools(Request[ToolResults]):
     """`messages` are this leg's so far. The last one holds the calls."""
 
     key: str
+    input_hash: str
     messages: list[Message]
     cut_off: bool
     step: Step | None
@@ -193,7 +203,7 @@ class CheckOutput(Request[None]):
 
 
 class ToolCall(Struct):
-    """`key` is unique within the run, and covers the tool and its arguments."""
+    """`key` is unique within the run, and covers the tool, its arguments and what led to it."""
 
     key: str
     agent_ref: int

@@ -39,7 +39,7 @@ _TABLES = (
     "CREATE TABLE sessions (id TEXT PRIMARY KEY, owner TEXT)",
     """CREATE TABLE session_turns (
         session_id TEXT NOT NULL, turn INTEGER NOT NULL, run_id TEXT NOT NULL,
-        agent_id TEXT NOT NULL, ended DOUBLE PRECISION NOT NULL, variables TEXT NOT NULL,
+        stamp TEXT NOT NULL, agent_id TEXT NOT NULL, ended DOUBLE PRECISION NOT NULL, variables TEXT NOT NULL,
         messages TEXT NOT NULL, view TEXT,
         PRIMARY KEY (session_id, turn), UNIQUE (session_id, run_id))""",
     "CREATE TABLE journal_format (version INTEGER NOT NULL)",

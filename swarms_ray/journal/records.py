@@ -11,6 +11,7 @@ RunStatus = Literal["running", "interrupted", "done", "failed", "paused", "cance
 StepKind = Literal["model", "tool", "decision", "function"]
 # A `rejected` model step was paid for but unusable. Only a `done` step is ever replayed.
 StepStatus = Literal["started", "done", "failed", "rejected"]
+Reason = Literal["approval", "unfinished", "repeated"]
 
 
 class Step(Struct):
@@ -31,8 +32,9 @@ class Step(Struct):
 class Interruption(Struct, frozen=True):
     """A tool call that waits for a decision.
 
-    `reason` is `approval`, or `unfinished` for a call that began before a crash and may or may not
-    have had its effect. `id` covers this call with these arguments, and no other.
+    `reason` is `approval`; `unfinished`, for a call that was cut short and may have had its effect;
+    or `repeated`, for one that was made before in a conversation that has since changed.
+    `id` covers this call with these arguments, and no other.
     """
 
     id: str
@@ -40,7 +42,7 @@ class Interruption(Struct, frozen=True):
     tool: str
     arguments: str
     call_id: str
-    reason: Literal["approval", "unfinished"]
+    reason: Reason
     step: str
 
 
@@ -52,7 +54,9 @@ class NewRun(Struct):
     kind: str
     fingerprint: str
     task: Any
-    origin: dict[str, Any] | None
+    origin: Any
+    # It is the same attempt under a new coordinator, so a cancellation still stands.
+    is_sent_again: bool = False
 
 
 class RunEnd(Struct):
@@ -82,10 +86,12 @@ class RunRecord(Struct):
 class SessionTurn(Struct):
     """What one run added to a session.
 
+    `stamp` is random, and tells an actor whether the history that it holds ends with this turn.
     `view` is set when a handoff's filter rewrote the history: later turns continue from it.
     """
 
     run_id: str
+    stamp: str
     agent_id: str
     variables: dict[str, Any]
     messages: list[dict[str, Any]]
@@ -97,5 +103,6 @@ class SessionHead(Struct):
 
     turns: int = 0
     last_run: str | None = None
+    stamp: str | None = None
     agent_id: str | None = None
     variables: dict[str, Any] = {}

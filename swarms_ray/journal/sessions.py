@@ -34,10 +34,17 @@ class SessionStore:
         if turn:
             database.execute(
                 "INSERT INTO session_turns "
-                "SELECT ?, COALESCE(MAX(turn), 0) + 1, ?, ?, ?, ?, ?, ? "
+                "SELECT ?, COALESCE(MAX(turn), 0) + 1, ?, ?, ?, ?, ?, ?, ? "
                 "FROM session_turns WHERE session_id = ? ON CONFLICT DO NOTHING",
                 [
-                    *(session_id, turn.run_id, turn.agent_id, time.time(), to_json(turn.variables)),
+                    *(
+                        session_id,
+                        turn.run_id,
+                        turn.stamp,
+                        turn.agent_id,
+                        time.time(),
+                        to_json(turn.variables),
+                    ),
                     to_json(turn.messages),
                     None if turn.view is None else to_json(turn.view),
                     session_id,
@@ -50,14 +57,14 @@ class SessionStore:
 
     def head(self, session_id: str) -> SessionHead:
         rows = self._database.execute(
-            "SELECT turn, run_id, agent_id, variables FROM session_turns WHERE session_id = ? "
+            "SELECT turn, run_id, stamp, agent_id, variables FROM session_turns WHERE session_id = ? "
             "ORDER BY turn DESC LIMIT 1",
             [session_id],
         )
         if not rows:
             return SessionHead()
-        [(turns, last_run, agent_id, variables)] = rows
-        return SessionHead(turns, last_run, agent_id, from_json(variables))
+        [(turns, last_run, stamp, agent_id, variables)] = rows
+        return SessionHead(turns, last_run, stamp, agent_id, from_json(variables))
 
     def messages(self, session_id: str, turns: int, *, as_agent_sees: bool) -> list[dict[str, Any]]:
         """The first `turns` turns: whole, or as handoff filters have left them."""

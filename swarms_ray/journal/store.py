@@ -11,9 +11,10 @@ from swarms_ray.errors import ConfigError, JournalError
 from swarms_ray.journal.database import Database, Row
 from swarms_ray.journal.records import Interruption, NewRun, RunEnd, RunRecord, Step
 from swarms_ray.journal.sqlite import SqliteDatabase
+from swarms_ray.text import describe
 from swarms_ray.usage import NO_USAGE, Usage
 
-Claim = Literal["new", "resumed", "busy", "conflict"]
+Claim = Literal["new", "resumed", "busy", "conflict", "cancelled"]
 
 _STEP_COLUMNS = (
     "scope, key, kind, status, agent, input_hash, output, started, ended, "
@@ -36,6 +37,14 @@ def open_database(location: str) -> Database:
 
 def to_json(value: Any) -> str:
     return msgspec.json.encode(value).decode()
+
+
+def encoded(value: Any) -> msgspec.Raw | None:
+    """Done before a value joins a shared commit, so that a bad one fails only its own run."""
+    try:
+        return None if value is None else msgspec.Raw(msgspec.json.encode(value))
+    except (TypeError, ValueError, OverflowError, RecursionError) as error:
+        raise JournalError(f"The journal cannot store a value. {describe(error)}") from None
 
 
 def from_json(text: str | None) -> Any:
@@ -120,7 +129,8 @@ class RunStore:
         now = time.time()
         self.database.execute_for_rows(
             "WITH e (id, status, ended, result, error, interruptions) AS (VALUES {rows}) "
-            "UPDATE runs SET status = e.status, ended = e.ended, result = e.result, "
+            "UPDATE runs SET status = e.status, ended = e.ended, "
+            "result = COALESCE(e.result, runs.result), "
             "error = e.error, interruptions = e.interruptions, owner = NULL, cancel_requested = 0 "
             "FROM e WHERE runs.id = e.id",
             [
@@ -128,13 +138,20 @@ class RunStore:
                     end.id,
                     end.status,
                     now,
-                    to_json(end.result),
+                    end.result and to_json(end.result),
                     end.error,
                     to_json(end.interruptions),
                 )
                 for end in ends
             ],
         )
+
+    def disown(self, run_ids: Sequence[str]) -> None:
+        for run_id in run_ids:
+            self.database.execute(
+                "UPDATE runs SET status = 'interrupted', owner = NULL WHERE id = ? AND owner = ?",
+                [run_id, self.database.owner],
+            )
 
     def steps(self, run_id: str, scope: str | None = None) -> list[Step]:
         """A run's steps in the order of writing: all of them, or those of one scope."""
@@ -178,15 +195,20 @@ class RunStore:
     def _take_over(self, run: NewRun, is_mine: bool) -> Claim:
         database = self.database
         rows = database.execute(
-            f"SELECT fingerprint, owner FROM runs WHERE id = ? {database.for_update}", [run.id]
+            "SELECT fingerprint, owner, status, cancel_requested FROM runs WHERE id = ? "
+            + database.for_update,
+            [run.id],
         )
         if not rows:
             raise JournalError(f"Run {run.id} was deleted as it started.")
-        [(fingerprint, owner)] = rows
+        [(fingerprint, owner, status, cancel_requested)] = rows
         if fingerprint != run.fingerprint:
             return "conflict"
         if is_mine or (owner not in (None, database.owner) and database.is_alive(owner)):
             return "busy"
+        if run.is_sent_again and (cancel_requested or status == "cancelled"):
+            self.end([RunEnd(run.id, "cancelled")])
+            return "cancelled"
         database.execute(
             "UPDATE runs SET status = 'running', owner = ?, cancel_requested = 0, ended = NULL, "
             "error = NULL, interruptions = NULL, origin = COALESCE(?, origin) WHERE id = ?",

@@ -5,10 +5,12 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
+from msgspec.structs import replace
+
 from swarms_ray.errors import JournalError, SwarmError
 from swarms_ray.journal.database import Database
 from swarms_ray.journal.records import NewRun, RunEnd, Step
-from swarms_ray.journal.store import Claim, RunStore, open_database
+from swarms_ray.journal.store import Claim, RunStore, encoded, open_database
 from swarms_ray.text import describe
 
 T = TypeVar("T")
@@ -21,6 +23,7 @@ class _Batch:
         self.events: list[tuple[str, str]] = []
         self.unsure: dict[str, Sequence[float]] = {}
         self.ends: list[RunEnd] = []
+        self.releases: list[Callable[[Database], Any]] = []
         self.waiters: list[asyncio.Future[None]] = []
         self.jobs: list[tuple[Callable[[Database], Any], asyncio.Future[Any]]] = []
 
@@ -41,17 +44,19 @@ class Journal:
         self._database: Database | None = None
         self._batch: _Batch | None = None
         self._committing: asyncio.Task[None] | None = None
+        self.releases: list[Callable[[Database], Any]] = []
         # Touched only in the journal's thread.
         self._owned: set[str] = set()
 
     def claim(self, run: NewRun) -> asyncio.Future[Claim]:
+        run = replace(run, task=encoded(run.task), origin=encoded(run.origin))
         claimed: asyncio.Future[Claim] = self._loop.create_future()
         if self._next_batch().claims.setdefault(run.id, (run, claimed))[1] is not claimed:
             claimed.set_result("busy")
         return claimed
 
     def add(self, run_id: str, step: Step) -> asyncio.Future[None]:
-        self._next_batch().steps.append((run_id, step))
+        self._next_batch().steps.append((run_id, replace(step, output=encoded(step.output))))
         return self.committed()
 
     def add_event(self, run_id: str, data: str) -> None:
@@ -61,7 +66,7 @@ class Journal:
         self._next_batch().unsure[run_id] = amounts
 
     def end(self, end: RunEnd) -> asyncio.Future[None]:
-        self._next_batch().ends.append(end)
+        self._next_batch().ends.append(replace(end, result=encoded(end.result)))
         return self.committed()
 
     def committed(self) -> asyncio.Future[None]:
@@ -73,6 +78,10 @@ class Journal:
         """Run a read or a rarer write in the next transaction, after all that is queued."""
         self._next_batch().jobs.append((job, done := self._loop.create_future()))
         return done
+
+    def insist(self, release: Callable[[Database], Any]) -> None:
+        """Go on trying to let go of something, which other processes would otherwise wait on."""
+        self.releases.append(release)
 
     async def close(self) -> None:
         if self._committing:
@@ -91,6 +100,7 @@ class Journal:
     async def _commit_until_idle(self) -> None:
         while (batch := self._batch) is not None:
             self._batch = None
+            batch.releases, self.releases = self.releases, []
             try:
                 results = await self._loop.run_in_executor(self._thread, self._commit, batch)
             except Exception as error:
@@ -115,6 +125,8 @@ class Journal:
     def _write(self, database: Database, batch: _Batch) -> list[Any]:
         store = RunStore(database)
         with database.transaction():
+            for release in batch.releases:
+                release(database)
             store.add_steps(batch.steps)
             store.add_events(batch.events)
             store.set_unsure(batch.unsure)
@@ -139,8 +151,10 @@ class Journal:
             self._database = open_database(self.location)
         return self._database
 
-    @staticmethod
-    def _fail(batch: _Batch, error: Exception) -> None:
+    def _fail(self, batch: _Batch, error: Exception) -> None:
+        self.releases += batch.releases
+        if unended := [end.id for end in batch.ends]:
+            self.insist(lambda database: RunStore(database).disown(unended))
         # Each run gets an error of its own, since its id will be written on it.
         kind = type(error) if isinstance(error, SwarmError) else JournalError
         message = str(error) if isinstance(error, SwarmError) else describe(error)

@@ -8,6 +8,8 @@ from swarms_ray.limits.protocol import Pushback, Quota
 from swarms_ray.models.retry import LONGEST_RETRY_AFTER
 
 _DECREASE = 0.7
+_LEAST_FIRST_LEVEL = 8.0
+_OUTGROWN = 2
 _LEAST_INCREASE = 0.02
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 15.0
 _CALM_SECONDS = 60
@@ -103,14 +105,16 @@ class AdaptiveGate(Gate):
         self.concurrency = inf
         self.successes = 0
         self._paused_until = self._lowered_at = self._pushed_at = -inf
-        self._refused_since = inf
+        self._refused_since = self._refused_level = inf
         self._refusals_in_a_row = 0
 
     def succeed(self) -> None:
         self.successes += 1
         self._refusals_in_a_row, self._refused_since = 0, inf
         if len(self.inside) + 1 >= self.concurrency:
-            self.concurrency += max(1 / self.concurrency, _LEAST_INCREASE)
+            # Well past the level that was refused, that refusal no longer says anything.
+            outgrown = self.concurrency > _OUTGROWN * self._refused_level
+            self.concurrency += 1 if outgrown else max(1 / self.concurrency, _LEAST_INCREASE)
 
     def push_back(self, pushback: Pushback, call: Call | None, now: float) -> None:
         self._pushed_at, self._refused_since = now, min(self._refused_since, now)
@@ -118,7 +122,10 @@ class AdaptiveGate(Gate):
         # Calls that were sent before the last cut say nothing of the present level.
         if self.concurrency == inf or (call and call.entered_at > self._lowered_at):
             sent = max(len(self.inside), pushback.in_flight)
-            self.concurrency = max(1.0, min(self.concurrency, sent) * _DECREASE)
+            # One refusal among a few calls may be chance, so the first cut is not a deep one.
+            least = _LEAST_FIRST_LEVEL if self.concurrency == inf else 1.0
+            self._refused_level = max(1.0, min(self.concurrency, sent))
+            self.concurrency = max(least, self._refused_level * _DECREASE)
             self._lowered_at = now
             if pushback.kind == "rate_limited" and self._refusals_in_a_row and not pause:
                 pause = min(_LONGEST_PAUSE, _FIRST_PAUSE * 2 ** min(self._refusals_in_a_row, 9))
@@ -128,8 +135,10 @@ class AdaptiveGate(Gate):
 
     def is_calm(self, now: float) -> bool:
         quiet_since = max(self._pushed_at, self._paused_until)
-        has_room = not self._queues and len(self.inside) < self.concurrency / 2
-        return has_room and now - quiet_since > _CALM_SECONDS
+        is_idle = not self._queues and len(self.inside) < self.concurrency / 2
+        return (
+            is_idle or self.concurrency > _OUTGROWN * self._refused_level
+        ) and now - quiet_since > _CALM_SECONDS
 
     def _wait(self, call: Call, now: float) -> float:
         if now < self._paused_until:

@@ -1,6 +1,7 @@
 """What commands are pointed at: a swarm file, or `module:object`."""
 
 import os
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -65,6 +66,12 @@ def load_target(target: str | os.PathLike[str], folder: str | None = None) -> Ta
     """A relative path or a module is looked for in `folder`, or else the current one."""
     target, start = os.fspath(target), Path(folder or ".").absolute()
     recipe = {"target": target, "folder": str(start)}
+    if script := re.fullmatch(r"(?:\./)?([\w/]+)\.py:(\w+)", target):
+        raise ConfigError(
+            f"Name the module, not its file: {script[1].replace('/', '.')}:{script[2]}."
+        )
+    if target.isidentifier() and not (start / target).exists():
+        raise ConfigError(f"There is no file {target}. Give a swarm file, or module:object.")
     if not is_import_path(target):
         try:
             return _from_file(start / Path(target).expanduser(), recipe)

@@ -25,12 +25,18 @@ def refusal(
 ) -> ModelError:
     message = f"{route.model} answered {status}: {one_line(route.redact(detail))}"
     if status in (401, 402, 403) or _NO_CREDIT.search(detail) or _BAD_KEY.search(detail):
+        if route.key_withheld:
+            message += " The environment's key is not sent to a base_url: pass api_key= with it."
         return KeyRefused(message, status)
     if status == 404:
         if route.facts.successor:
             message += f" If it has been retired, use {route.facts.successor}."
         elif route.transport == "direct" and not (route.base_url or "").rstrip("/").endswith("v1"):
             message += " Most servers' base URL ends in /v1."
+        elif route.transport == "direct" and route.target != route.model:
+            message += (
+                f" It was asked for {route.target!r}; to keep a prefix, put openai/ before it."
+            )
         return UnknownModel(message, status)
     if status in (400, 413, 422) and _OVERFLOW.search(detail):
         return ContextOverflow(message, status)

@@ -77,7 +77,9 @@ def first_set(variables: tuple[str, ...]) -> str | None:
 
 
 def missing_key(model: str, provider: str) -> MissingKey:
-    return MissingKey(f"{model} needs a key: set {key_variables(provider)[0]}, or pass api_key=.")
+    return MissingKey(
+        f"{model} needs a key: set {key_variables(provider)[0]} in the environment. No .env file is read."
+    )
 
 
 def require_node_key(model: str, provider: str) -> None:

@@ -1,6 +1,7 @@
 """Where a model's requests go, and with which key."""
 
 from typing import ClassVar, Literal
+from urllib.parse import unquote, urlsplit
 
 from swarms_ray.fingerprint import Description
 from swarms_ray.models.catalog import ModelFacts
@@ -14,7 +15,7 @@ class Route(Description, frozen=True, kw_only=True, cache_hash=True):
     """`model` is the name as the user gave it, and `target` is what the transport calls it."""
 
     incidental: ClassVar[frozenset[str]] = frozenset(
-        {"transport", "target", "base_url", "api_key", "options", "facts"}
+        {"transport", "target", "base_url", "api_key", "options", "facts", "key_withheld"}
     )
 
     model: str
@@ -24,10 +25,15 @@ class Route(Description, frozen=True, kw_only=True, cache_hash=True):
     api_key: str | None = None
     options: tuple[tuple[str, str], ...] = ()
     facts: ModelFacts = ModelFacts()
+    # The environment has a key, which is not for this URL.
+    key_withheld: bool = False
 
     def __repr__(self) -> str:
         return f"Route({self.model!r}, {self.transport!r})"
 
     def redact(self, text: str) -> str:
         """Remove this route's secrets from text that a server or a library wrote."""
-        return redact(text, [self.api_key or "", *(value for _, value in self.options)])
+        url = urlsplit(self.base_url or "")
+        in_url = [url.password or "", *(pair.partition("=")[2] for pair in url.query.split("&"))]
+        secrets = [self.api_key or "", *(value for _, value in self.options)]
+        return redact(text, [*secrets, *in_url, *map(unquote, in_url)])

@@ -27,7 +27,7 @@ class ModelChoice(NamedTuple):
     transport: Literal["auto", "litellm"] = "auto"
     price: Price | None = None
 
-    def fallback(self, model: str) -> "ModelChoice":
+    def with_model(self, model: str) -> "ModelChoice":
         """Another model at the same server. The key and the URL never go to another provider."""
         other = self._replace(model=model, price=None)
         return other if _split(other)[0] == _split(self)[0] else ModelChoice(model)
@@ -67,6 +67,9 @@ def _embedded_route(model: str) -> Route:
 def _split(choice: ModelChoice) -> tuple[str | None, str]:
     """The provider, and the model's name there. Any OpenAI-compatible server counts as `openai`."""
     prefix, _, name = choice.model.partition("/")
+    # That one is served under its whole name, which only looks like a provider's prefix.
+    if choice.model.startswith("openai/gpt-oss"):
+        return "openai", choice.model
     if name and prefix in catalog.providers():
         return prefix, name
     family = providers.provider_of_family(choice.model)
@@ -122,6 +125,7 @@ def _remote_route(
         base_url=url,
         api_key=key,
         options=options if trusted else (),
+        key_withheld=bool(environment_key and not trusted and not choice.api_key),
         facts=_with_price(facts, choice.price),
     )
 

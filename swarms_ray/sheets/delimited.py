@@ -19,9 +19,20 @@ from swarms_ray.sheets.table import (
     too_many_cells,
 )
 
-# What Excel saves in: Unicode, or the code page of a Western, Cyrillic or East Asian Windows.
+# What Excel saves in: Unicode, or the code page of its Windows or its Mac.
 _UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16")
-_ENCODINGS = (*_UNICODE, "cp1252", "cp1251", "cp932", "gb18030", "cp949")
+_ALPHABETS = (
+    "cp1250",
+    "cp1251",
+    "cp1252",
+    "cp1253",
+    "cp1254",
+    "cp1255",
+    "cp1256",
+    "cp874",
+    "mac-roman",
+)
+_ENCODINGS = (*_UNICODE, *_ALPHABETS, "cp932", "gb18030", "big5hkscs", "cp949")
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 # Excel obeys this first line and does not show it as a row.
 _SEPARATOR_HINT = re.compile(r'\A"?sep=[,;\t|]"?[,;\t|]*(\r\n?|\n)', re.IGNORECASE)

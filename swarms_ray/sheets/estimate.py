@@ -5,9 +5,8 @@ from dataclasses import dataclass, field
 
 from swarms_ray.caller.bindings import Bindings
 from swarms_ray.engine.agent.prompt import estimated_tokens
-from swarms_ray.engine.spec import MOST_AUTO_LOOPS
 from swarms_ray.engine.plan import Plan, Task
-from swarms_ray.engine.spec import AgentSpec
+from swarms_ray.engine.spec import MOST_AUTO_LOOPS, AgentSpec
 from swarms_ray.errors import MissingKey
 from swarms_ray.models.route import Route
 from swarms_ray.models.routing import ModelChoice

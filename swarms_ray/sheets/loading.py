@@ -48,5 +48,5 @@ class Loader(NamedTuple):
         if settings["llm_api_key"] and not settings["llm_base_url"]:
             # The key is for one provider, and a row must not send it to another.
             own = ModelChoice(self.shared["model_name"], None, settings["llm_api_key"])
-            settings["llm_api_key"] = own.fallback(settings["model_name"]).api_key
+            settings["llm_api_key"] = own.with_model(settings["model_name"]).api_key
         return Agent(**settings)

@@ -7,9 +7,10 @@ from datetime import UTC, datetime
 from typing import Annotated, Any
 from xml.sax.saxutils import escape, quoteattr
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, BeforeValidator, ConfigDict
 
 from swarms_ray.engine.plan import Entry, Outcome
+from swarms_ray.errors import ConfigError
 from swarms_ray.options import one_of
 from swarms_ray.usage import Usage
 
@@ -125,4 +126,13 @@ SHAPES: dict[str, Callable[[Messages, str], Any]] = {
     "list-final": lambda messages, final: [final],
 }
 
-OutputType = Annotated[str, one_of("output_type", SHAPES)]
+
+def _not_a_schema(given: Any) -> Any:
+    if isinstance(given, type):
+        raise ConfigError(
+            "output_type names a shape of transcript. For a class, use output_schema."
+        )
+    return given
+
+
+OutputType = Annotated[str, one_of("output_type", SHAPES), BeforeValidator(_not_a_schema)]

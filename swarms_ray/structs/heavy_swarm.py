@@ -39,6 +39,12 @@ class HeavySwarm(ModelAccess, Structure):
         *("random_loops_per_agent", "max_loops", "use_grok_agents"),
     )
 
+    advice: ClassVar[dict[str, str]] = {
+        **dict.fromkeys(["model", "model_name"], "Use worker_model_name."),
+        "tools": "Use worker_tools.",
+        "agents": "It builds its own, which create_agents() returns.",
+    }
+
     name: Name = "HeavySwarm"
     description: str = "Splits a task into questions for specialists, and merges their answers."
     timeout: Seconds = 300
@@ -71,6 +77,8 @@ class HeavySwarm(ModelAccess, Structure):
             self.__dict__["variant"] = "medium" if self.use_grok_agents else "default"
         elif self.use_grok_agents and self.variant != "medium":
             raise ConfigError(f"use_grok_agents=True means variant='medium', not {self.variant!r}.")
+        if "question_agent_model_name" not in self.model_fields_set:
+            self.__dict__["question_agent_model_name"] = self.worker_model_name
         team = TEAMS[self.variant]
 
         def agent(role: Role, prompt: str, **settings: Any) -> Agent:
@@ -85,6 +93,7 @@ class HeavySwarm(ModelAccess, Structure):
 
         working = {"tools": self.worker_tools, "max_loops": self.loops_per_agent}
         agents = {role.key: agent(role, worker_prompt(role), **working) for role in team.workers}
+        self._tools_given = list(self.worker_tools)
         agents[team.leader.key] = agent(team.leader, leader_prompt(team.leader))
         asking = Role("", QUESTIONER, "dividing a task into questions", "")
         questioner = agent(asking, question_prompt(team), model_name=self.question_agent_model_name)
@@ -94,6 +103,7 @@ class HeavySwarm(ModelAccess, Structure):
         return self
 
     _team: tuple[dict[str, Agent], Agent]
+    _tools_given: list[Any]
 
     @property
     def agents(self) -> dict[str, Agent]:
@@ -118,6 +128,9 @@ class HeavySwarm(ModelAccess, Structure):
         """The workers' questions by key, from one model call. A failure raises."""
         checked, bindings = read_run_options(task, img, {"budget": budget}, {})
         questioner = self._questioner(self._team[1], bindings)
+        if self.llm_api_key:
+            # Finds a key that is meant for the workers' provider before it goes to another.
+            bindings.routes_of(next(iter(self.agents.values())))
 
         def present(outcome: Outcome, run_id: str) -> dict[str, str]:
             return questions_in(outcome, questioner)
@@ -151,6 +164,9 @@ class HeavySwarm(ModelAccess, Structure):
         print_settings(self.name, settings, members)
 
     def to_plan(self, bindings: Bindings) -> HeavySwarmPlan:
+        if self.worker_tools != self._tools_given:
+            # The list was changed in place. Assigning it builds the agents again.
+            self.worker_tools = self.worker_tools
         agents, asking = self._team
         questioner = self._questioner(asking, bindings)
         *workers, leader = (bindings.spec_of(agent) for agent in agents.values())

@@ -5,22 +5,17 @@ from typing import Annotated, Any, Unpack
 
 from pydantic import AfterValidator, Field
 
-from swarms_ray.agents.settings import AgentSettings, ModelAccess
 from swarms_ray.caller.bindings import Bindings
-from swarms_ray.engine.plan import Outcome, Plan
-from swarms_ray.engine.spec import AgentSpec
+from swarms_ray.engine.plan import Outcome
 from swarms_ray.models.images import Image
 from swarms_ray.options import Count, Name, Seconds, Trimmed
 from swarms_ray.plans.aggregate import AGGREGATOR, ANSWERING_STEP, AggregatePlan
 from swarms_ray.prompts import aggregate as prompts
-from swarms_ray.settings import default_model
-from swarms_ray.structs.agent import Agent
 from swarms_ray.structs.answer import answer_of
 from swarms_ray.structs.members import Members
 from swarms_ray.structs.run_options import RunOptions
 from swarms_ray.structs.structure import Structure
-
-_ENDPOINT = ("llm_base_url", "llm_api_key", "transport", "price")
+from swarms_ray.structs.team import BuiltIns
 
 
 def _not_empty(workers: list[Any]) -> list[Any]:
@@ -29,7 +24,7 @@ def _not_empty(workers: list[Any]) -> list[Any]:
     return workers
 
 
-class Aggregate(ModelAccess, Structure):
+class Aggregate(BuiltIns, Structure):
     """The structure behind `aggregate`. Its keywords for reaching a model are the aggregator's.
 
     Without them, the aggregator is reached as the first worker with its model is. Its model is by
@@ -50,7 +45,9 @@ class Aggregate(ModelAccess, Structure):
 
     def to_plan(self, bindings: Bindings) -> AggregatePlan:
         workers = tuple(bindings.plan_of(worker) for worker in self.workers)
-        aggregator = bindings.spec_of(self._aggregator(_agents_in(workers, bindings)))
+        limits = {"context_length": self.context_length, "timeout": self.timeout}
+        prompt, model = self.aggregator_system_prompt, self.aggregator_model_name
+        aggregator = bindings.spec_of(self.built_in(AGGREGATOR, prompt, model, **limits))
         if self.show_dashboard:
             bindings.show_dashboard(self.name, [*workers, aggregator])
         return AggregatePlan(name=self.name, workers=workers, aggregator=aggregator)
@@ -62,37 +59,8 @@ class Aggregate(ModelAccess, Structure):
         is_dict = self.output_type in ("dict", "dictionary", "dict-all-except-first")
         return {"messages": shaped} if is_dict else shaped
 
-    def _aggregator(self, agents: list[AgentSettings]) -> Agent:
-        model = self.aggregator_model_name or (agents[0].model_name if agents else default_model())
-        access = self.model_access()
-        twin = next((agent for agent in agents if agent.model_name == model), None)
-        # A URL and a key are taken together or not at all, so that a key never changes server.
-        if twin and not (self.llm_base_url or self.llm_api_key):
-            inherited = (name for name in _ENDPOINT if not access[name] or access[name] == "auto")
-            access |= {name: getattr(twin, name) for name in inherited}
-        return Agent(
-            agent_name=AGGREGATOR,
-            system_prompt=self.aggregator_system_prompt,
-            model_name=model,
-            context_length=self.context_length,
-            timeout=self.timeout,
-            **access,
-        )
-
     def _answering_step(self) -> str:
         return ANSWERING_STEP
-
-
-def _agents_in(workers: Sequence[Plan], bindings: Bindings) -> list[AgentSettings]:
-    """The workers that are Agents, and then the agents within the others."""
-    own = [bindings.agents[plan.ref] for plan in workers if isinstance(plan, AgentSpec)]
-    within = [
-        bindings.agents[plan.ref]
-        for worker in workers
-        for plan in worker.walk()
-        if isinstance(plan, AgentSpec)
-    ]
-    return own + within
 
 
 def aggregate(

@@ -2,9 +2,10 @@
 
 from collections.abc import AsyncGenerator, Generator, Iterable, Mapping, Sequence
 from contextlib import aclosing, closing
-from typing import Any, TypedDict, Unpack
+from typing import Annotated, Any, TypedDict, Unpack
 
-from pydantic import BaseModel, ConfigDict, InstanceOf
+from msgspec.structs import asdict
+from pydantic import BaseModel, ConfigDict, InstanceOf, PlainSerializer
 
 from swarms_ray.caller.bindings import Bindings
 from swarms_ray.caller.job import Job
@@ -13,7 +14,7 @@ from swarms_ray.caller.messages import checked_messages, checked_session
 from swarms_ray.caller.variables import checked_variables
 from swarms_ray.engine.plan import Exchange, Outcome, StopReason, Task
 from swarms_ray.errors import ConfigError, RunPaused
-from swarms_ray.events import Event
+from swarms_ray.events import Event, UsageField
 from swarms_ray.journal.records import Interruption
 from swarms_ray.limits.settings import Budget
 from swarms_ray.options import unknown
@@ -33,9 +34,10 @@ class Response(BaseModel):
     agent: InstanceOf[Agent] | None = None
     context_variables: dict[Any, Any] = {}
     stop_reason: StopReason = "done"
-    interruptions: list[InstanceOf[Interruption]] = []
+    interruptions: list[Annotated[InstanceOf[Interruption], PlainSerializer(asdict)]] = []
     run_id: str | None = None
-    usage: InstanceOf[Usage] = NO_USAGE
+    cut_off: bool = False
+    usage: UsageField = NO_USAGE
 
 
 class SwarmOptions(TypedDict, total=False):
@@ -49,6 +51,10 @@ class Swarm:
     """With a `client`, that very object makes the model calls, in this process."""
 
     def __init__(self, client: Any = None) -> None:
+        if client is not None and not hasattr(client, "chat"):
+            raise ConfigError(
+                "Swarm takes an OpenAI client or nothing. Give the agent to run(), and a key to the Agent."
+            )
         self.client = client
 
     def run(
@@ -202,7 +208,9 @@ class _SwarmRun:
         return [{"delim": "end"}]
 
     def _finished(self, outcome: Outcome, run_id: str) -> Response:
-        return self._response(outcome.value, outcome.usage, [])
+        response = self._response(outcome.value, outcome.usage, [])
+        response.cut_off = outcome.cut_off
+        return response
 
     def _paused(self, pause: RunPaused) -> Response:
         if pause.exchange is None or pause.run_id != self._job.run_id:

@@ -15,6 +15,7 @@ from swarms_ray.prompts.teams import roster
 from swarms_ray.settings import default_model
 from swarms_ray.structs.agent import Agent
 from swarms_ray.structs.drawing import Sketch
+from swarms_ray.structs.heavy_swarm import HeavySwarm
 from swarms_ray.structs.members import description_of, labels_of, members_in
 from swarms_ray.structs.structure import Structure
 
@@ -82,11 +83,17 @@ class BuiltIns(ModelAccess):
 
 
 def _agents_in(structure: Any, seen: set[int]) -> Iterator[AgentSettings]:
+    """Its own Agents first, and then those within its other members."""
     seen.add(id(structure))
-    for member in members_in(structure):
-        if isinstance(member, AgentSettings):
-            yield member
-        elif isinstance(member, Structure) and id(member) not in seen:
+    is_heavy = isinstance(structure, HeavySwarm)
+    members = list(structure.agents.values() if is_heavy else members_in(structure))
+    yield from (member for member in members if isinstance(member, AgentSettings))
+    for member in members:
+        if (
+            isinstance(member, Structure)
+            and not isinstance(member, AgentSettings)
+            and id(member) not in seen
+        ):
             yield from _agents_in(member, seen)
 
 

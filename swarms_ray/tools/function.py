@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import inspect
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, overload
 
@@ -19,13 +20,23 @@ _NO_OPTIONS = ToolOptions()
 class FunctionTool(Tool):
     """Still callable, so `@tool` leaves a function usable by the rest of the program."""
 
+    function: Any
+
     def __init__(self, function: Any, options: ToolOptions = _NO_OPTIONS) -> None:
+        # Wrapping a tool must not lose its options, least of all `needs_approval`.
+        if inner := _tool_within(function):
+            chosen = {name: getattr(options, name) for name in options.model_fields_set}
+            options = inner.options.model_copy(update=chosen)
+        if isinstance(function, FunctionTool):
+            function = function.function
         self.function = function
         self.runs_on_ray = type(function).__module__ == "ray.remote_function"
         self._remote_source = remote_parts(function)[0] if self.runs_on_ray else None
         if not callable(plain := self._remote_source or function):
             raise ConfigError(f"A tool must be a function, not {type(function).__name__}.")
         self.signature = signature = signature_of(plain)
+        self.__wrapped__, self.__name__, self.__doc__ = plain, signature.name, signature.docstring
+        self.is_plain_sync = not (self.runs_on_ray or inspect.iscoroutinefunction(plain))
         self.takes_variables = signature.takes_variables
         super().__init__(signature.name, signature.description, signature.schema, options)
 
@@ -66,6 +77,15 @@ def tool(function: Any = None, /, **options: Any) -> Any:
     if function is None:
         return lambda decorated: FunctionTool(decorated, checked)
     return FunctionTool(function, checked)
+
+
+def _tool_within(function: Any) -> FunctionTool | None:
+    while function is not None and not isinstance(function, FunctionTool):
+        is_partial = isinstance(function, functools.partial)
+        function = (
+            function.func if is_partial else getattr(function, "__dict__", {}).get("__wrapped__")
+        )
+    return function
 
 
 def remote_parts(remote: Any) -> tuple[Callable[..., Any], dict[str, Any]]:

@@ -120,7 +120,8 @@ class Signature:
 
     def _hint(self, origin: Any, parameter: inspect.Parameter) -> Any:
         if parameter.annotation is parameter.empty:
-            return _UNTYPED
+            # As text, "false" would be true.
+            return bool if isinstance(parameter.default, bool) else _UNTYPED
         module = sys.modules.get(getattr(origin, "__module__", ""))
         names = getattr(origin, "__globals__", None) or getattr(module, "__dict__", {})
         holder = SimpleNamespace(__annotations__={"hint": parameter.annotation})

@@ -41,6 +41,7 @@ class ToolFailure(Exception):
 
 class Tool:
     takes_variables = False
+    is_plain_sync = False
     runs_on_ray = False
     delegates = False
 

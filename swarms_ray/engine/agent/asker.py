@@ -95,6 +95,9 @@ class Asker:
                     raise
                 self._announce_retry(error, 0.0)
             except ModelError as error:
+                if error.status in (400, 422) and prompt.adapt(str(error)):
+                    self._announce_retry(error, 0.0)
+                    continue
                 ticket = self.sender.ticket
                 if (wait := retries.wait_after(error, ticket.successes if ticket else 0)) is None:
                     raise

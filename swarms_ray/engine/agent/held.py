@@ -10,19 +10,19 @@ Key = tuple[str, bool]
 
 
 class HeldSessions:
-    """Each history is valid after one run only, so a turn taken elsewhere makes it a miss."""
+    """Each history is stamped with its last turn, so a turn taken elsewhere makes it a miss."""
 
     def __init__(self) -> None:
         self._histories: dict[Key, tuple[str, History]] = {}
         self._tokens = 0
 
-    def after(self, key: Key, last_run: str | None) -> History | None:
-        run_id, history = self._histories.get(key, ("", None))
-        return history.copy() if history and run_id == last_run else None
+    def after(self, key: Key, stamp: str | None) -> History | None:
+        held, history = self._histories.get(key, ("", None))
+        return history.copy() if history and held == stamp else None
 
-    def keep(self, key: Key, run_id: str, history: History) -> None:
+    def keep(self, key: Key, stamp: str, history: History) -> None:
         self._drop(key)
-        self._histories[key] = run_id, history
+        self._histories[key] = stamp, history
         self._tokens += history.tokens + _TOKENS_PER_ENTRY
         while self._tokens > _MOST_TOKENS_HELD:
             self._drop(next(iter(self._histories)))

@@ -19,6 +19,16 @@ _UNTIL_DONE = (
     f"and end it with {DONE_MARK}."
 )
 
+_LEAST_ADDED_CAP = 512
+# A word in a refusal, the field that it is about, and what to drop or to use instead. Typed output
+# survives without its field, since the instructions give the schema and the reply is validated.
+_SPARABLE = {
+    "max_completion_tokens": ("max_tokens", "max_completion_tokens"),
+    "response_format": ("response_format", "response_format"),
+    "json_schema": ("response_format", "response_format"),
+    "stream_options": ("stream_options", "stream_options"),
+}
+
 _encode = msgspec.json.Encoder().encode
 
 
@@ -29,6 +39,9 @@ class Prompt:
         self._spec = spec
         self._history = history
         self._tool_choice = tool_choice
+        self._sent: set[str] = set()
+        self._refused: set[str] = set()
+        self._added_cap = self._highest_cap = 0
         self._system, self._settings, self._fixed_tokens = _fixed_part(spec)
         self._messages, self._message_tokens = history.within(
             (spec.context_length or spec.route.facts.window or float("inf")) - self._fixed_tokens
@@ -44,15 +57,18 @@ class Prompt:
         return self._fixed_tokens + self._message_tokens
 
     def shrink(self) -> bool:
-        """Drop older turns. False if there are none left to drop."""
+        """Lower a cap that only the budget added, or else drop older turns. False if neither can."""
+        if self._added_cap > _LEAST_ADDED_CAP:
+            self._highest_cap = self._added_cap // 4
+            return True
         before = self._message_tokens
         self._messages, self._message_tokens = self._history.within(before * 2 // 3)
         return self._message_tokens < before
 
     def body(self, route: Route, stream: bool, cap: int | None) -> bytes:
         body = {"model": route.target, "messages": self._system + self._messages, **self._settings}
-        if cap:
-            body["max_tokens"] = cap
+        if cap and not self._spec.max_tokens:
+            body["max_tokens"] = self._added_cap = min(cap, self._highest_cap or cap)
         if self._tool_choice and self._spec.tools:
             body["tool_choice"] = Raw(self._tool_choice)
         if self._spec.dynamic_temperature and route.facts.takes_temperature:
@@ -60,7 +76,20 @@ class Prompt:
         if stream:
             body["stream"] = True
             body["stream_options"] = {"include_usage": True}
+        if "max_completion_tokens" in self._refused and "max_tokens" in body:
+            body["max_completion_tokens"] = body.pop("max_tokens")
+        for name in self._refused - {"max_completion_tokens"}:
+            del body[name]
+        self._sent = set(body)
         return _encode(body)
+
+    def adapt(self, complaint: str) -> bool:
+        """Do without a field that a server refuses and we can spare. False if it names none."""
+        for word, (field, remedy) in _SPARABLE.items():
+            if word in complaint and field in self._sent:
+                self._refused.add(remedy)
+                return True
+        return False
 
 
 def estimated_tokens(spec: AgentSpec, messages: list[Message]) -> int:

@@ -33,7 +33,7 @@ class AgentService(Service):
         for_litellm = spec.route.transport == "litellm"
         history = History(for_litellm)
         if (held := request.held) and held.last_run:
-            if kept := self._sessions.after((held.session, for_litellm), held.last_run):
+            if kept := self._sessions.after((held.session, for_litellm), held.stamp):
                 history = kept
             else:
                 history.extend(await coordinator.call(LoadHistory()))
@@ -47,9 +47,8 @@ class AgentService(Service):
                 end = await Turn(request, coordinator, asker, history).run()
         except TimeoutError:
             raise AgentTimeout(f"{spec.name} timed out after {spec.timeout:g} s.") from None
-        # A replayed turn may be older than the session's latest ones.
-        if held and end.stop == "done" and not request.finished:
-            self._sessions.keep((held.session, for_litellm), request.run_id, history)
+        if held and held.next_stamp and end.stop == "done":
+            self._sessions.keep((held.session, for_litellm), held.next_stamp, history)
         return end
 
     async def close(self) -> None:

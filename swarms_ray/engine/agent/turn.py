@@ -1,12 +1,10 @@
 """The one turn loop: ask the model, run its tools, and go on until it answers."""
 
-from typing import Literal
-
 from swarms_ray import events
 from swarms_ray.engine.agent.asker import Asker
 from swarms_ray.engine.agent.history import History
 from swarms_ray.engine.agent.prompt import DONE_MARK
-from swarms_ray.engine.protocol import Converse, Said, SaveStep, TurnEnd, UseTools
+from swarms_ray.engine.protocol import Converse, Said, SaveStep, Stop, TurnEnd, UseTools
 from swarms_ray.engine.spec import MOST_AUTO_LOOPS
 from swarms_ray.errors import EmptyReply, TurnLimitReached
 from swarms_ray.fingerprint import digest, fingerprint
@@ -19,8 +17,6 @@ _REFINE = (
     "Reply with the complete improved answer, not a list of changes."
 )
 _NO_TOOLS = b'"none"'
-
-Stop = Literal["done", "handoff", "max_turns", "tool_calls"]
 
 
 class Turn:
@@ -79,7 +75,7 @@ class Turn:
                 )
             unsaved, self._unsaved = self._unsaved, None
             results = await self._coordinator.call(
-                UseTools(step.key, [*self._new], cut_off, unsaved)
+                UseTools(step.key, step.input_hash, [*self._new], cut_off, unsaved)
             )
             self._add(results.messages)
             if results.spec is None:

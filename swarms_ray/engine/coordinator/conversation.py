@@ -87,13 +87,19 @@ class Conversation:
             # A resumed turn goes on from where the session stood when it first began.
             stood = await self._steps.once("session", self._spec.name, session_id, present_head)
             head = msgspec.convert(stood, SessionHead)
-            self._held, self._held_turns = HeldHistory(session_id, head.last_run), head.turns
+            next_stamp = context.attempt if head.stamp == taken.head.stamp else None
+            self._held, self._held_turns = (
+                HeldHistory(session_id, head.last_run, head.stamp, next_stamp),
+                head.turns,
+            )
             opening = protocol.OpenSession(self._spec.ref, head.agent_id, head.variables)
             self._spec = await self._caller.call(opening)
             end = await self._route(task, described=True)
             agent_id, variables = await self._caller.call(protocol.CloseSession(self._spec.ref))
             messages, view = task.messages() + self._new, self._view if self._filtered else None
-            taken.turn = SessionTurn(context.id, agent_id, variables, messages, view)
+            taken.turn = SessionTurn(
+                context.id, context.attempt, agent_id, variables, messages, view
+            )
             return end
 
     async def _route(self, task: Task, described: bool = False) -> TurnEnd:
@@ -127,6 +133,8 @@ class Conversation:
         context, spec, losses = self._run.context, self._spec, 0
         account = names_of(spec.route)[1]
         while True:
+            # What the last actor's meter still has to let go of must not touch this one's.
+            self._meter = Meter(context)
             request = await self._converse(spec, again=losses > 0)
             address = context.placement.address(spec, self._held.session if self._held else None)
             link = context.placement.network.link(address)
@@ -141,7 +149,7 @@ class Conversation:
                 self._emit(events.Reset)
             finally:
                 context.permits.in_flight[account] -= 1
-                self._meter.abandon()
+                self._meter.end()
         if saved:
             await saved
         return end
@@ -150,7 +158,11 @@ class Conversation:
         finished, ticket = self._steps.finished_model_calls(self._leg), None
         messages_left = self._rules.max_messages - len(self._new)
         metered = self._meter.applies_to(spec.route)
-        if metered and messages_left > 0 and not (finished or self._held or spec.context_length):
+        # A ticket can go ahead only if a request of a known size is sure to follow at once.
+        is_sure = spec.route.transport == "direct" and not (
+            finished or self._held or spec.context_length
+        )
+        if metered and is_sure and messages_left > 0:
             tokens = estimated_tokens(spec, self._view)
             ticket = await self._meter.admit(protocol.Admit(spec.route, tokens, spec.max_tokens))
         return Converse(

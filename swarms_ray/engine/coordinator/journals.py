@@ -59,7 +59,7 @@ class OpenJournals:
         while idle_polls < _IDLE_POLLS_BEFORE_CLOSING:
             await asyncio.sleep(_POLL_SECONDS)
             idle_polls = 0 if self._users[location] else idle_polls + 1
-            if not idle_polls:
+            if not idle_polls or journal.releases:
                 # A failing journal is reported by the writes of the runs themselves.
                 with suppress(SwarmError):
                     for run_id in await journal.execute(lambda db: RunStore(db).asked_to_cancel()):

@@ -27,14 +27,14 @@ _engines: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 class Meter:
     """A conversation has one call under way at most, so this holds one ticket at most."""
 
-    __slots__ = ("_context", "_engine", "_permit", "_reservation", "_sent")
+    __slots__ = ("_context", "_ended", "_engine", "_permit", "_reservation", "_sent")
 
     def __init__(self, context: RunContext) -> None:
         self._context = context
         self._reservation: Reservation | None = None
         self._permit: int | None = None
         self._engine: asyncio.Lock | None = None
-        self._sent = False
+        self._sent = self._ended = False
 
     def applies_to(self, route: Route) -> bool:
         return (
@@ -64,6 +64,8 @@ class Meter:
             if route.transport == "embedded":
                 await (engine := _engines.setdefault(route.target, asyncio.Lock())).acquire()
                 self._engine = engine
+            if self._ended:
+                raise asyncio.CancelledError
         except BaseException:
             self._close(NOTHING, NOTHING, False, 0)
             raise
@@ -88,11 +90,16 @@ class Meter:
                 Pushback(self._permit, model, account, failure.kind, failure.retry_after, in_flight)
             )
         if failure.kind in ("timeout", "broken"):
-            self.abandon()
+            self._abandon()
         else:
             self._close(NOTHING, _ONE_CALL if failure.kind == "refused" else NOTHING, False, 0)
 
-    def abandon(self) -> None:
+    def end(self) -> None:
+        """Its conversation has left the actor, so a ticket that comes later would never be closed."""
+        self._ended = True
+        self._abandon()
+
+    def _abandon(self) -> None:
         """The outcome of the call under way, if there is one, will never be known."""
         if self._sent:
             self._close(

@@ -24,6 +24,7 @@ from swarms_ray.journal.writer import Journal
 from swarms_ray.limits.permits import Permits
 from swarms_ray.limits.purse import Purse
 from swarms_ray.messaging.link import Peer
+from swarms_ray.text import encodable
 from swarms_ray.usage import NO_USAGE, Usage
 
 MOST_NESTING = 16
@@ -119,7 +120,7 @@ class Run:
     def place(self, key: str) -> Run:
         if self._depth >= MOST_NESTING:
             raise TurnLimitReached(f"Agents and swarms are nested more than {MOST_NESTING} deep.")
-        name = key.replace("%", "%25").replace("/", "%2F")
+        name = encodable(key).replace("%", "%25").replace("\0", "%00").replace("/", "%2F")
         return Run(self.context, f"{self.scope}/{name}" if self.scope else name, self)
 
     async def play(self, plan: Plan, task: Task) -> Outcome:

@@ -19,6 +19,7 @@ from swarms_ray.errors import (
     RunConflict,
     RunPaused,
     RunStopped,
+    SwarmError,
 )
 from swarms_ray.journal.records import NewRun, RunEnd
 from swarms_ray.journal.store import RunStore
@@ -30,6 +31,7 @@ from swarms_ray.messaging.link import Peer
 from swarms_ray.messaging.network import Network
 from swarms_ray.messaging.port import Service
 from swarms_ray.text import describe
+from swarms_ray.usage import Usage
 
 # Ray takes two seconds to tell a coordinator that a caller has died.
 _SECONDS_TO_AWAIT_A_DYING_OWNER = 4.0
@@ -56,12 +58,13 @@ class Coordinator(Service):
             try:
                 async with self._journals.cancellable(journal, request.run_id):
                     outcome = await self._play(request, caller, journal, resumed)
+                ended = journal.end(RunEnd(request.run_id, "done", outcome))
             except BaseException as error:
                 # The run's own error says more than a failure to record it.
                 with suppress(JournalError):
                     await journal.end(_end_by(error, request.run_id, caller))
                 raise
-            await journal.end(RunEnd(request.run_id, "done", outcome))
+            await ended
             return outcome
 
     async def close(self) -> None:
@@ -101,12 +104,25 @@ class Coordinator(Service):
         self._playing[run] = request.plan.name
         try:
             outcome = await run.play(request.plan, request.task)
+            outcome.usage = await _spent(run)
+        except SwarmError as error:
+            with suppress(JournalError):
+                error.usage = await _spent(run)
+            raise
         finally:
             del self._playing[run]
         if journal and request.records_events:
             last = events.RunFinished(run_id=context.id, text=outcome.text, usage=outcome.usage)
             journal.add_event(context.id, last.model_dump_json())
         return outcome
+
+
+async def _spent(run: Run) -> Usage:
+    """Earlier attempts may have paid for parts that this one did not come to."""
+    context = run.context
+    if not (context.resumed and context.journal):
+        return run.usage
+    return await context.journal.execute(lambda database: RunStore(database).spent(context.id))
 
 
 async def _purse(request: StartRun, earlier: Journal | None) -> Purse | None:
@@ -121,7 +137,15 @@ async def _purse(request: StartRun, earlier: Journal | None) -> Purse | None:
 async def _claim(journal: Journal, request: StartRun) -> bool:
     """Become the run's owner. Returns whether it has run before."""
     plan, run_id = request.plan, request.run_id
-    run = NewRun(run_id, plan.name, plan.kind, request.fingerprint, request.task, request.origin)
+    run = NewRun(
+        run_id,
+        plan.name,
+        plan.kind,
+        request.fingerprint,
+        request.task,
+        request.origin,
+        request.is_sent_again,
+    )
     give_up_at = time.monotonic() + _SECONDS_TO_AWAIT_A_DYING_OWNER
     while True:
         claiming = journal.claim(run)
@@ -133,8 +157,11 @@ async def _claim(journal: Journal, request: StartRun) -> bool:
             raise
         if claim == "conflict":
             raise RunConflict(
-                f"The run id {run_id} was used with another task or other agents. Choose a new id."
+                f"The run id {run_id} was used with another task, other agents or other context "
+                "variables. To resume it, give the same ones. Otherwise choose a new id."
             )
+        if claim == "cancelled":
+            raise RunCancelled(f"Run {run_id} was cancelled.")
         if claim != "busy":
             return claim == "resumed"
         if time.monotonic() > give_up_at:

@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from weakref import WeakValueDictionary
 
+from swarms_ray.errors import JournalError
 from swarms_ray.journal.records import SessionHead, SessionTurn
 from swarms_ray.journal.sessions import SessionStore
 from swarms_ray.journal.writer import Journal
@@ -39,4 +40,10 @@ class SessionLocks:
                 taken.head = head
                 yield taken
             finally:
-                await journal.execute(lambda db: SessionStore(db).unlock(session_id, taken.turn))
+                try:
+                    await journal.execute(
+                        lambda db: SessionStore(db).unlock(session_id, taken.turn)
+                    )
+                except JournalError:
+                    journal.insist(lambda db: SessionStore(db).unlock(session_id, None))
+                    raise

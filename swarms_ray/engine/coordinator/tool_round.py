@@ -32,7 +32,7 @@ async def play_round(
     reply_saved: asyncio.Future[None] | None,
 ) -> Round:
     calls = [
-        ToolStep(run, steps, spec, rules, f"{request.key}.{place}", call, request.cut_off)
+        ToolStep(run, steps, spec, rules, f"{request.key}.{place}", call, request)
         for place, call in enumerate(request.messages[-1]["tool_calls"])
     ]
     if reply_saved:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
@@ -17,7 +17,7 @@ from swarms_ray.engine.spec import AgentSpec, Rules
 from swarms_ray.engine.stops import paused
 from swarms_ray.errors import FunctionFailed, RunStopped, SwarmError
 from swarms_ray.fingerprint import digest
-from swarms_ray.journal.records import Interruption, StepStatus
+from swarms_ray.journal.records import Interruption, Reason, Step, StepStatus
 
 if TYPE_CHECKING:
     from swarms_ray.engine.coordinator.run import Run
@@ -32,7 +32,7 @@ class ToolStep:
         rules: Rules,
         key: str,
         call: dict[str, Any],
-        cut_off: bool,
+        reply: protocol.UseTools,
     ) -> None:
         name, arguments = call["function"]["name"], call["function"]["arguments"]
         self._run = run
@@ -41,16 +41,22 @@ class ToolStep:
         self._spec = spec
         self._rules = rules
         self._key = key
-        self._cut_off = cut_off
+        self._cut_off = reply.cut_off
+        self._cause = reply.input_hash
         self._input_hash = digest(name, arguments)
         self._started = time.time()
         self.call = ToolCall(
-            f"{run.scope}/{key}/{self._input_hash}", spec.ref, call["id"], name, arguments
+            f"{run.scope}/{key}/{digest(self._input_hash, self._cause)}",
+            spec.ref,
+            call["id"],
+            name,
+            arguments,
         )
         self.tool = next((tool for tool in spec.tools if tool.name == name), None)
 
     async def play(self) -> ToolOutcome:
-        if done := self._steps.find(self._key, self._input_hash, "done"):
+        # A result belongs to the conversation that asked for it, which may have changed since.
+        if done := [step for step in self._earlier("done") if step.output["cause"] == self._cause]:
             self._announce_start()
             outcome = msgspec.convert(done[0].output["outcome"], ToolOutcome)
         else:
@@ -76,9 +82,11 @@ class ToolStep:
         self._announce_start()
         if outcome is None:
             result = await self._execute()
-            if isinstance(result, Delegation):
-                return await self._delegate(result)
-            outcome = result
+            outcome, replays_itself = (
+                await self._delegate(result) if isinstance(result, Delegation) else (result, False)
+            )
+            if replays_itself:
+                return outcome
         await self._record("done", outcome=msgspec.to_builtins(outcome))
         return outcome
 
@@ -101,46 +109,61 @@ class ToolStep:
         assert self.tool
         raise_errors = self._rules.openai_swarm
         try:
-            starts = self._steps.find(self._key, self._input_hash, "started")
-            if len(starts) > self._attempts("failed"):
+            starts = self._earlier("started")
+            if len(starts) > len(self._earlier("failed")):
                 # If only the coordinator died, the caller knows whether the call ever reached it.
-                by_another = starts[-1].output["attempt"] != self._run.context.attempt
-                if running := await self._caller.call(RunTool(self.call, raise_errors, by_another)):
+                last = starts[-1].output
+                is_ours = (last["attempt"], last["cause"]) == (
+                    self._run.context.attempt,
+                    self._cause,
+                )
+                if running := await self._caller.call(
+                    RunTool(self.call, raise_errors, not is_ours)
+                ):
                     return running
-                if not self.tool.safe_to_repeat and (rejection := self._decided("unfinished")):
+                finished = any(
+                    step.output["cause"] == last["cause"] for step in self._earlier("done")
+                )
+                reason: Reason = "repeated" if finished else "unfinished"
+                if not self.tool.safe_to_repeat and (rejection := self._decided(reason)):
                     return rejection
             if not self.tool.delegates:
                 await self._record("started", attempt=self._run.context.attempt)
             result = await self._caller.call(RunTool(self.call, raise_errors))
         except FunctionFailed as error:
-            await self._record("failed", error=str(error))
+            if not error.after_effect:
+                await self._record("failed", error=str(error))
             raise
         assert result
         return result
 
-    async def _delegate(self, delegation: Delegation) -> ToolOutcome:
-        """The member's own steps are journaled, so a resume asks it again at no cost."""
+    async def _delegate(self, delegation: Delegation) -> tuple[ToolOutcome, bool]:
+        """The outcome, and whether the member's own steps will give the same one on resume.
+
+        If any of them failed they would not, and the model has already acted on this one.
+        """
         try:
             answer = await self._run.ask(self._key, delegation.member, Task(delegation.input))
         except SwarmError as error:
             if isinstance(error, RunStopped) or self._rules.openai_swarm:
                 raise
-            return ToolOutcome(f"Error: {error}", failed=True)
-        return await self._caller.call(protocol.FinishDelegation(self.call, answer.text))
+            return ToolOutcome(f"Error: {error}", failed=True), False
+        outcome = await self._caller.call(protocol.FinishDelegation(self.call, answer.text))
+        return outcome, not answer.failures
 
-    def _attempts(self, status: StepStatus) -> int:
-        return len(self._steps.find(self._key, self._input_hash, status))
+    def _earlier(self, status: StepStatus) -> list[Step]:
+        return self._steps.find(self._key, self._input_hash, status)
 
     def _decision_id(self, reason: str) -> str:
-        # Leave to repeat an unfinished call holds for one more attempt.
-        attempt = self._attempts("started") if reason == "unfinished" else 0
+        # Leave to repeat a call holds for one more attempt.
+        attempt = 0 if reason == "approval" else len(self._earlier("started"))
         return digest(self.call.key, reason, attempt)[:16]
 
     def _decision(self, reason: str) -> dict[str, Any] | None:
         decisions = self._steps.find("decision", self._decision_id(reason), "done")
         return decisions[0].output if decisions else None
 
-    def _decided(self, reason: Literal["approval", "unfinished"]) -> ToolOutcome | None:
+    def _decided(self, reason: Reason) -> ToolOutcome | None:
         decision, call = self._decision(reason), self.call
         if decision is None:
             decision_id, agent, scope = self._decision_id(reason), self._spec.name, self._run.scope
@@ -161,7 +184,12 @@ class ToolStep:
         return None if decision["approved"] else ToolOutcome(decision["message"], failed=True)
 
     async def _record(self, status: StepStatus, **details: Any) -> None:
-        output = {"tool": self.call.name, "arguments": self.call.arguments, **details}
+        output = {
+            "tool": self.call.name,
+            "arguments": self.call.arguments,
+            "cause": self._cause,
+            **details,
+        }
         await self._steps.record(
             self._key, "tool", status, self._spec.name, self._input_hash, output, self._started
         )
