@@ -12,6 +12,7 @@ from swarms_ray.engine.plan import Outcome, Plan
 from swarms_ray.errors import ConfigError
 from swarms_ray.limits.settings import Budget
 from swarms_ray.loading.targets import Target, load_target
+from swarms_ray.models.price import Price
 from swarms_ray.options import unknown
 from swarms_ray.structs.agent import Agent
 from swarms_ray.structs.run_options import RunOptions, read_run_options
@@ -28,6 +29,7 @@ class ServedSwarm:
     name: str
     target: Target
     model: str | None
+    price: Price | None
 
     @property
     def has_sessions(self) -> bool:
@@ -74,6 +76,7 @@ class ServedSwarm:
             "session": order.task.session,
             "context_variables": variables,
             "budget": budget,
+            "price": self.price,
             "model_override": self.model,
         }
         origin = {
@@ -92,7 +95,7 @@ class ServedSwarm:
 
     def rehearse(self) -> None:
         """Finds a missing key or a broken MCP server now, rather than at the first request."""
-        self._plan(Bindings(budget=self.target.budget, model_override=self.model))
+        self._plan(Bindings(budget=self.target.budget, model_override=self.model, price=self.price))
 
     def _plan(self, bindings: Bindings) -> Plan:
         return bindings.plan_of(self.target.structure)
@@ -124,7 +127,7 @@ class Catalog:
             if structure.name in self._swarms:
                 raise ConfigError(f"Two targets are named {structure.name!r}. Rename {given}.")
             swarm = self._swarms[structure.name] = ServedSwarm(
-                structure.name, target, settings.model
+                structure.name, target, settings.model, settings.price
             )
             swarm.rehearse()
 

@@ -20,8 +20,6 @@ from swarms_ray_serve.environment import adopt, callers_environment, secret_valu
 from swarms_ray_serve.refusals import RETRY_AFTER_SECONDS
 from swarms_ray_serve.settings import ServerSettings, api_key
 
-MOST_QUEUED_REQUESTS = 1024
-
 _RUNS_BEFORE_ANOTHER_REPLICA = 512
 # Reads, and the refusals themselves, need room beside the runs and their followers.
 _SPARE_REQUESTS = 256
@@ -102,13 +100,15 @@ def _bound(
 ) -> serve.Application:
     journal_is_a_file = "://" not in (journal_location() or "")
     cores = ray.cluster_resources().get("CPU", 0) if ray.is_initialized() else 0
+    most_requests = 2 * settings.max_runs + _SPARE_REQUESTS
     deployment = serve.deployment(
         serve.ingress()(type("Swarms", (Replica,), {})),
         ray_actor_options=(
             {"num_cpus": 0, **journals_node} if journal_is_a_file else {"num_cpus": 0.25}
         ),
-        max_ongoing_requests=2 * settings.max_runs + _SPARE_REQUESTS,
-        max_queued_requests=MOST_QUEUED_REQUESTS,
+        max_ongoing_requests=most_requests,
+        # A burst passes through this queue even when the replicas have room for all of it.
+        max_queued_requests=most_requests,
         backpressure_config=BackpressureConfig(status_code=429, retry_after_s=RETRY_AFTER_SECONDS),
         autoscaling_config=AutoscalingConfig(
             min_replicas=settings.min_replicas,

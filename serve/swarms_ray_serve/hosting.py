@@ -1,32 +1,29 @@
 """Runs the application on a Serve of its own, from start to drain."""
 
 import logging
-import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, redirect_stderr, suppress
+from io import StringIO
 from typing import Any
 
+import ray
+from ray import serve
+
+import swarms_ray
 from swarms_ray.errors import ConfigError, RuntimeFault
 from swarms_ray.text import one_line
+from swarms_ray_serve.deployment import application
 from swarms_ray_serve.port import reachable_at, reserved
+from swarms_ray_serve.tuning import tuned
 
 APPLICATION = "swarms-ray"
 
-# Read by the processes of a Ray that we start. Our handlers never block, so threads only cost.
-TUNING = {
-    "RAY_SERVE_RUN_USER_CODE_IN_SEPARATE_THREAD": "0",
-    "RAY_SERVE_RUN_ROUTER_IN_SEPARATE_LOOP": "0",
-    "RAY_SERVE_LOG_TO_STDERR": "0",
-    "RAY_SERVE_PROXY_GC_THRESHOLD": "20000",
-}
-
 
 @contextmanager
-def listening(application: Any, host: str, port: int) -> Iterator[Any]:
+def listening(
+    built: serve.Application, host: str, port: int, *, ends_ray: bool = False
+) -> Iterator[Any]:
     """Yields the application's handle. Ray must be up."""
-    import ray
-    from ray import serve
-
     logging.getLogger("ray.serve").setLevel(logging.ERROR)
     if serve.status().proxies:
         raise ConfigError(
@@ -37,27 +34,33 @@ def listening(application: Any, host: str, port: int) -> Iterator[Any]:
     try:
         try:
             serve.start(http_options={"host": host, "port": port}, logging_config=quiet)
-            handle = serve.run(application, name=APPLICATION)
+            handle = serve.run(built, name=APPLICATION)
         except (RuntimeError, ray.exceptions.RayError, serve.exceptions.RayServeException) as error:
             cause = one_line(str(error).strip().splitlines()[-1])
             raise RuntimeFault(f"The server could not start. {cause}") from None
         yield handle
     finally:
-        serve.shutdown()
+        # Ray prints warnings as Serve ends its own actors.
+        with redirect_stderr(StringIO()):
+            serve.shutdown()
+            if ends_ray:
+                swarms_ray.shutdown()
 
 
 @contextmanager
-def serving(targets: Sequence[str], host: str, port: int, **settings: Any) -> Iterator[str]:
+def serving(
+    targets: Sequence[str], host: str, port: int, *, haproxy: bool = False, **settings: Any
+) -> Iterator[str]:
     """Yields the server's URL. Leaving the block refuses new runs and lets the others finish."""
-    for name, value in TUNING.items():
-        os.environ.setdefault(name, value)
-    with reserved(host, port):
-        import ray
-
-        from swarms_ray_serve.deployment import application
-
-        with listening(application(targets, **settings), host, port) as handle:
-            near = reachable_at(host)
-            yield f"http://{f'[{near}]' if ':' in near else near}:{port}"
-            with suppress(ray.exceptions.RayError):
-                handle.broadcast("drain").results(return_exceptions=True)
+    with (
+        reserved(host, port, haproxy),
+        tuned(haproxy),
+        listening(application(targets, **settings), host, port, ends_ray=True) as handle,
+    ):
+        near = reachable_at(host)
+        yield f"http://{f'[{near}]' if ':' in near else near}:{port}"
+        # If this fails, each replica still drains as it is removed.
+        with suppress(RuntimeError, ray.exceptions.RayError):
+            handle.broadcast("drain").results(return_exceptions=True)
+        # A shutdown alone would end the proxy before it had sent the last answers.
+        serve.delete(APPLICATION)

@@ -19,7 +19,7 @@ def reachable_at(host: str) -> str:
 
 
 @contextmanager
-def reserved(host: str, port: int) -> Iterator[None]:
+def reserved(host: str, port: int, haproxy: bool) -> Iterator[None]:
     """The lock covers the seconds in which another of our servers is starting but not listening."""
     in_use = ConfigError(f"Port {port} is in use. Choose another with --port.")
     lock = FileLock(Path(gettempdir()) / f"swarms-ray-{getpass.getuser()}-{port}.lock", mode=0o600)
@@ -31,9 +31,9 @@ def reserved(host: str, port: int) -> Iterator[None]:
         with suppress(OSError), socket.create_connection((reachable_at(host), port), timeout=2):
             raise in_use
         with socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET) as probe:
-            # The proxy binds in this way, which lets it restart while old connections linger.
-            if hasattr(socket, "SO_REUSEPORT"):
-                probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, 1)
+            # Each proxy binds in its own way, which lets it restart while old connections linger.
+            if option := getattr(socket, "SO_REUSEADDR" if haproxy else "SO_REUSEPORT", None):
+                probe.setsockopt(socket.SOL_SOCKET, option, 1)
             try:
                 probe.bind((host, port))
             except OSError as error:

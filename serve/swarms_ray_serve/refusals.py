@@ -15,5 +15,9 @@ class Refusal(HTTPException):
         self.param = param
 
 
+def draining() -> Refusal:
+    return Refusal(503, "draining", "The server is shutting down.")
+
+
 def invalid(message: str, param: str | None = None) -> Refusal:
     return Refusal(422, "invalid_request", message, param)

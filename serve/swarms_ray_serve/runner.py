@@ -4,13 +4,14 @@ import asyncio
 from contextvars import Context
 from typing import Any, NamedTuple
 
+from swarms_ray.caller.job import Job
 from swarms_ray.caller.listeners import Listener
 from swarms_ray.engine.plan import Outcome
 from swarms_ray.events import Event
 from swarms_ray_serve.catalog import Catalog
 from swarms_ray_serve.ledger import Ledger
 from swarms_ray_serve.orders import Order
-from swarms_ray_serve.refusals import Refusal
+from swarms_ray_serve.refusals import Refusal, draining
 
 MOST_HELD_BYTES = 256 * 1024 * 1024
 
@@ -20,6 +21,12 @@ class Running(NamedTuple):
 
     run_id: str
     outcome: asyncio.Task[Outcome]
+
+
+class Held(NamedTuple):
+    run_id: str
+    size: int
+    background: bool
 
 
 class _Start(Listener):
@@ -33,8 +40,9 @@ class _Start(Listener):
 
 class Runner:
     def __init__(self, catalog: Catalog, ledger: Ledger, max_runs: int) -> None:
-        self.active: dict[asyncio.Task[Outcome], tuple[str, int]] = {}
+        self.active: dict[asyncio.Task[Outcome], Held] = {}
         self.is_draining = False
+        self.is_drained = False
         self._catalog = catalog
         self._ledger = ledger
         self._max_runs = max_runs
@@ -42,7 +50,7 @@ class Runner:
 
     def require_room(self, size: int = 0) -> None:
         if self.is_draining:
-            raise Refusal(503, "draining", "The server is shutting down.")
+            raise draining()
         if len(self.active) >= self._max_runs or self._held_bytes + size > MOST_HELD_BYTES:
             raise Refusal(429, "overloaded", "The server has all the runs that it can hold.")
 
@@ -60,8 +68,8 @@ class Runner:
         if listener:
             job.bindings.listeners.append(listener)
         # In the request's context, Ray would cancel with it the calls that all runs share.
-        outcome = asyncio.create_task(job.wait_async(), context=Context())
-        self.active[outcome] = job.run_id, size
+        outcome = asyncio.create_task(self._finish(job), context=Context())
+        self.active[outcome] = Held(job.run_id, size, order.background)
         self._held_bytes += size
         outcome.add_done_callback(self._forget)
         return Running(job.run_id, outcome)
@@ -81,13 +89,25 @@ class Runner:
         return running
 
     async def drain(self, seconds: float) -> None:
-        """What is left after that long is not cancelled, so the journal has it as interrupted."""
+        """Background runs that outlast this are not cancelled, so the next server resumes them."""
         self.is_draining = True
-        if self.active:
+        if self.active and not self.is_drained:
             await asyncio.wait(list(self.active), timeout=seconds)
+        self.is_drained = True
+        for outcome, held in self.active.items():
+            if not held.background:
+                outcome.cancel()
+
+    async def _finish(self, job: Job[Outcome]) -> Outcome:
+        try:
+            return await job.wait_async()
+        except asyncio.CancelledError:
+            if self.is_drained:
+                raise draining() from None
+            raise
 
     def _forget(self, outcome: asyncio.Task[Outcome]) -> None:
-        self._held_bytes -= self.active.pop(outcome)[1]
+        self._held_bytes -= self.active.pop(outcome).size
         if not outcome.cancelled():
             # The journal has the error of a run that nobody waits for.
             outcome.exception()

@@ -15,7 +15,7 @@ from swarms_ray.text import describe, encodable
 from swarms_ray_serve.catalog import Catalog
 from swarms_ray_serve.ledger import Ledger
 from swarms_ray_serve.orders import Order, order_of
-from swarms_ray_serve.refusals import Refusal
+from swarms_ray_serve.refusals import Refusal, draining
 from swarms_ray_serve.runner import Runner, Running
 from swarms_ray_serve.stored import Numbered, Progress, ServedRuns
 
@@ -33,7 +33,6 @@ class Service:
         self.secrets = secrets
         self.ledger = Ledger(catalog.journal, catalog.names)
         self.runner = Runner(catalog, self.ledger, max_runs)
-        self._is_drained = False
 
     async def get(self, run_id: str) -> RunRecord:
         return await self.ledger.read(lambda runs: runs.served(run_id))
@@ -54,6 +53,8 @@ class Service:
         if running:
             try:
                 await running.outcome
+            except Refusal:
+                raise
             except Exception:
                 # A failure is part of the run's record, if the run got as far as to have one.
                 if not await self.ledger.read(lambda runs: runs.find(run_id)):
@@ -109,7 +110,7 @@ class Service:
                 after = events[-1][0]
             if ended and not events:
                 yield ended
-            if (ended or self._is_drained) and not events:
+            if (ended or self.runner.is_drained) and not events:
                 return
             if not ended and (not events or after >= ((progress and progress.last_event) or 0)):
                 await self.ledger.change(record.id, progress, QUIET_SECONDS)
@@ -123,7 +124,7 @@ class Service:
         while not self.runner.is_draining:
             try:
                 found = await self.ledger.read(ServedRuns.abandoned)
-                own = {run_id for run_id, _ in self.runner.active.values()}
+                own = {held.run_id for held in self.runner.active.values()}
                 due = [run_id for run_id in found if run_id in earlier and run_id not in own]
                 earlier = set(found)
                 for start in range(0, len(due), _RECOVERED_AT_ONCE):
@@ -135,10 +136,8 @@ class Service:
             await asyncio.sleep(_SWEEP_SECONDS)
 
     async def drain(self, seconds: float) -> None:
-        if not self._is_drained:
-            await self.runner.drain(seconds)
-            self._is_drained = True
-            self.ledger.wake_all()
+        await self.runner.drain(seconds)
+        self.ledger.wake_all()
 
     async def _start_once(self, order: Order, size: int, run_id: str) -> Running | None:
         order = replace(order, request_hash=digest(order))
@@ -180,6 +179,8 @@ class Service:
             progress, ended = await self.ledger.read(look)
             if ended:
                 return ended
+            if self.runner.is_drained:
+                raise draining()
             await self.ledger.change(run_id, progress, QUIET_SECONDS)
 
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from swarms_ray.agents.settings import AsList
+from swarms_ray.agents.settings import AsList, Prices
 from swarms_ray.errors import ConfigError
 from swarms_ray.limits.settings import Budget, Limit
 from swarms_ray.options import Count, Options, Trimmed
@@ -21,8 +21,8 @@ def _path_as_text(target: Any) -> Any:
 class ServerSettings(Options):
     """`budget`, `limits` and `client_variables` add to those of each swarm file.
 
-    `model` replaces the model of every agent. `max_runs` is for one replica. `max_replicas` defaults
-    to half of the cluster's cores.
+    `model` replaces the model of every agent, and `price` is for those that have none.
+    `max_runs` is for one replica. `max_replicas` defaults to half of the cluster's cores.
     """
 
     targets: Annotated[
@@ -30,6 +30,7 @@ class ServerSettings(Options):
     ]
     folder: Annotated[str, BeforeValidator(_path_as_text)] | None = None
     model: Trimmed | None = None
+    price: Prices | None = None
     budget: Budget | None = None
     limits: dict[str, Limit] = Field(default_factory=dict)
     client_variables: Annotated[list[str], AsList] = Field(default_factory=list)

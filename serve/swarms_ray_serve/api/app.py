@@ -16,7 +16,7 @@ from swarms_ray_serve.api.gate import Gate
 from swarms_ray_serve.api.metrics import metric_routes
 from swarms_ray_serve.api.runs import run_routes
 from swarms_ray_serve.api.sheets import sheet_routes
-from swarms_ray_serve.refusals import Refusal
+from swarms_ray_serve.refusals import draining
 from swarms_ray_serve.service import Service
 
 _VIEWER = Path(__file__).parent.parent / "viewer"
@@ -50,7 +50,6 @@ def build_app(service: Service, key: str, replica: str) -> FastAPI:
         version=__version__,
         docs_url=None,
         redoc_url=None,
-        redirect_slashes=False,
     )
     responses: Counter[int] = Counter()
     app.add_middleware(Gate, key=key, secrets=service.secrets, responses=responses)
@@ -70,7 +69,7 @@ def build_app(service: Service, key: str, replica: str) -> FastAPI:
     async def health() -> dict[str, str]:
         """It needs no key, and fails once the server is draining."""
         if service.runner.is_draining:
-            raise Refusal(503, "draining", "The server is shutting down.")
+            raise draining()
         return {"status": "ok"}
 
     files = {path.name: path for path in _VIEWER.iterdir() if path.suffix in _TYPES}

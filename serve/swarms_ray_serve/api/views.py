@@ -29,7 +29,7 @@ class Interruption(BaseModel):
     agent: str
     tool: str
     arguments: str
-    reason: Literal["approval", "unfinished"]
+    reason: Literal["approval", "unfinished", "repeated"]
 
 
 class RunSummary(BaseModel):

@@ -97,7 +97,8 @@ async function route() {
   const place = new URLSearchParams(location.hash.slice(1));
   if (place.has("key")) {
     api.setKey(place.get("key"));
-    history.replaceState(null, "", location.pathname);
+    place.delete("key");
+    history.replaceState(null, "", `#${place}`);
   }
   shown?.close();
   shown = null;

@@ -42,8 +42,6 @@ def run(
     from swarms_ray.loading.targets import load_target
 
     spending = common.Spending(options)
-    if spending.price:
-        raise click.UsageError("Give the price in the swarm file, or to the agent itself.")
     if not all("=" in each for each in var):
         raise click.UsageError("--var takes NAME=VALUE.")
     loaded = load_target(target)
@@ -54,7 +52,7 @@ def run(
     budget = Budget(**amounts)
     structure: Any = loaded.structure
     if check:
-        Bindings(budget=budget, model_override=model).plan_of(structure)
+        Bindings(budget=budget, model_override=model, price=spending.price).plan_of(structure)
         common.show(f"{structure.name} ({type(structure).__name__}) is ready to run.")
         return
     if as_json or "output_type" not in structure.model_fields_set:
@@ -69,6 +67,7 @@ def run(
             context_variables=variables,
             budget=budget,
             model_override=model,
+            price=spending.price,
             run_id=run_id,
         )
         if not quiet:

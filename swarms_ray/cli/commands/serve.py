@@ -5,7 +5,7 @@ import secrets
 import signal
 from importlib import import_module
 from queue import SimpleQueue
-from typing import Any
+from typing import Any, Self
 
 import click
 
@@ -35,6 +35,9 @@ _KEY_VARIABLE = "SWARMS_RAY_API_KEY"
 @click.option(
     "--pass-env", metavar="NAME", multiple=True, help="A variable for replicas on a joined cluster."
 )
+@click.option(
+    "--haproxy", is_flag=True, help="Use HAProxy in place of Serve's slower proxy (Linux)."
+)
 @common.spending_options
 def serve(
     targets: tuple[str, ...], host: str, port: int, model: str | None, **options: Any
@@ -47,8 +50,6 @@ def serve(
     from swarms_ray.limits.protocol import EVERY_MODEL
 
     spending = common.Spending(options)
-    if spending.price:
-        raise click.UsageError("Give the price in the swarm file, or to the agent itself.")
     own = (
         "min_replicas",
         "max_replicas",
@@ -56,9 +57,13 @@ def serve(
         "drain_seconds",
         "client_variables",
         "pass_env",
+        "haproxy",
     )
     settings = common.given(
-        model=model, budget=spending.budget, **{name: options[name] for name in own}
+        model=model,
+        price=spending.price,
+        budget=spending.budget,
+        **{name: options[name] for name in own},
     )
     rates = common.given(
         requests_per_minute=options["rpm"],
@@ -70,10 +75,9 @@ def serve(
     if not os.environ.get(_KEY_VARIABLE):
         made_key = os.environ[_KEY_VARIABLE] = f"sr-{secrets.token_urlsafe(24)}"
 
-    signals = _Signals()
     hosting = import_module("swarms_ray_serve.hosting")
-    with hosting.serving(targets, host, port, **settings) as url:
-        signals.is_serving = True
+    with _Signals() as signals, hosting.serving(targets, host, port, **settings) as url:
+        signals.begin_serving()
         common.note(f"Serving {', '.join(targets)} at {url}/v1")
         if made_key:
             common.note(f"API key: {made_key}  (set {_KEY_VARIABLE} to keep one)")
@@ -86,13 +90,25 @@ class _Signals:
     """The first one that comes while serving starts the drain. Any other interrupts."""
 
     def __init__(self) -> None:
-        self.is_serving = False
+        self._is_serving = False
         self.received: SimpleQueue[int] = SimpleQueue()
-        for number in signal.SIGINT, signal.SIGTERM:
-            signal.signal(number, self._handle)
+
+    def __enter__(self) -> Self:
+        ending = signal.SIGINT, signal.SIGTERM
+        self._earlier = {number: signal.signal(number, self._handle) for number in ending}
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        for number, handler in self._earlier.items():
+            signal.signal(number, handler)
+
+    def begin_serving(self) -> None:
+        self._is_serving = True
+        # Ray, as it starts, puts in a handler of its own that aborts the process.
+        signal.signal(signal.SIGTERM, self._handle)
 
     def _handle(self, number: int, frame: object) -> None:
-        if not self.is_serving:
+        if not self._is_serving:
             raise KeyboardInterrupt
-        self.is_serving = False
+        self._is_serving = False
         self.received.put(number)

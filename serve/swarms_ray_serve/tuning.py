@@ -1,0 +1,54 @@
+"""Settings for the Serve processes of a Ray that we are about to start. They read them at import."""
+
+import os
+import socket
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from tempfile import TemporaryDirectory
+
+from swarms_ray.caller.runtime import RUNTIME
+from swarms_ray.errors import ConfigError
+
+# Our handlers never block, so threads only cost.
+_ALWAYS = {
+    "RAY_SERVE_RUN_USER_CODE_IN_SEPARATE_THREAD": "0",
+    "RAY_SERVE_RUN_ROUTER_IN_SEPARATE_LOOP": "0",
+    "RAY_SERVE_LOG_TO_STDERR": "0",
+    "RAY_SERVE_PROXY_GC_THRESHOLD": "20000",
+}
+# By default these are shared by all users, and the socket that controls HAProxy is open to them.
+_HAPROXY_FILES = (
+    *("CONFIG_FILE_LOC", "SOCKET_PATH", "SERVER_STATE_FILE"),
+    *("EXPORTER_SOCKET_PATH", "METRICS_SOCKET_PATH", "LOG_TARGET"),
+)
+
+
+@contextmanager
+def tuned(haproxy: bool) -> Iterator[None]:
+    """With `haproxy`, requests reach replicas through HAProxy and not Serve's Python proxy."""
+    if haproxy and (sys.platform != "linux" or RUNTIME.nodes_may_have_keys()):
+        raise ConfigError("--haproxy needs Linux, and a Ray that this command starts itself.")
+    # Ray puts a node's id into these paths, and a socket's path must stay short.
+    with TemporaryDirectory(dir="/tmp" if haproxy else None) as folder:
+        wanted = _ALWAYS | (_for_haproxy(folder) if haproxy else {})
+        added = {name: value for name, value in wanted.items() if name not in os.environ}
+        os.environ.update(added)
+        try:
+            yield
+        finally:
+            for name in added:
+                del os.environ[name]
+
+
+def _for_haproxy(folder: str) -> dict[str, str]:
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        free_port = listener.getsockname()[1]
+    files = {name: f"{folder}/{number}" for number, name in enumerate(_HAPROXY_FILES)}
+    own = {"SERVER_STATE_BASE": folder, "METRICS_PORT": str(free_port), **files}
+    return {
+        "RAY_SERVE_ENABLE_HA_PROXY": "1",
+        # The wait is for outside load balancers that send to replicas, and there is none.
+        "RAY_SERVE_DIRECT_INGRESS_MIN_DRAINING_PERIOD_S": "1",
+        **{f"RAY_SERVE_HAPROXY_{name}": value for name, value in own.items()},
+    }
