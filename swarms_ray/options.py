@@ -44,6 +44,9 @@ class _WithAliases(ModelMetaclass):
     ) -> Any:
         for base in bases:
             for alias, field in getattr(base, "aliases", {}).items():
+                if alias in body and "__annotate_func__" in body:
+                    # From Python 3.14, annotations are made when they are first asked for.
+                    body["__annotations__"] = body.pop("__annotate_func__")(1)
                 for declared in body, body.get("__annotations__", {}):
                     if alias in declared:
                         declared[field] = declared.pop(alias)

@@ -28,7 +28,7 @@ class SqliteDatabase(Database):
                 self._path.touch(mode=0o600)
             self._inode = self._path.stat().st_ino
             self._connection = sqlite3.connect(
-                self._path, _BUSY_SECONDS, isolation_level=None, check_same_thread=False
+                self._path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False
             )
             if not self._check_format():
                 # Switching to WAL does not wait for other connections, so creators take turns.
