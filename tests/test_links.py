@@ -1,16 +1,19 @@
 """Links and their mailboxes, over a line whose delays and order the test decides."""
 
 import asyncio
+import itertools
 import random
 import threading
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from swarms_ray.errors import PeerLost, RuntimeFault
 from swarms_ray.messaging.dialer import Dialer, ExchangeLine
 from swarms_ray.messaging.link import Request
 from swarms_ray.messaging.port import Port, Service
-from swarms_ray.messaging.sockets import SocketLine
+from swarms_ray.messaging.sockets import BatchSocket, SocketLine
 
 
 class Count(Request):
@@ -126,3 +129,15 @@ def test_a_socket_serves_only_the_one_guest_who_has_the_secret():
         await invited.hang_up()
 
     asyncio.run(main())
+
+
+@settings(derandomize=True, max_examples=200, deadline=None, database=None)
+@given(st.lists(st.binary(min_size=1, max_size=40)), st.lists(st.integers(1, 30), min_size=1))
+def test_batches_are_the_same_however_a_socket_splits_them(batches, sizes):
+    received, sent = [], b"".join(len(batch).to_bytes(8) + batch for batch in batches)
+    socket = BatchSocket(lambda batch: received.append(bytes(batch)), lambda: None)
+    for size in itertools.cycle(sizes):
+        socket.data_received(sent[:size])
+        if not (sent := sent[size:]):
+            break
+    assert received == batches

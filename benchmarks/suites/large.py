@@ -1,6 +1,6 @@
 """One call a run, on inputs ten times the usual size, with 32 runs in flight.
 
-Ours commits each task, image included, to the journal. The others store nothing.
+Ours commits each task and reply to the journal. The others store nothing.
 """
 
 from dataclasses import replace

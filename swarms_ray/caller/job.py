@@ -6,7 +6,7 @@
 import asyncio
 import secrets
 import time
-from collections.abc import AsyncGenerator, Callable, Generator, Iterator
+from collections.abc import AsyncGenerator, Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from queue import SimpleQueue
@@ -24,7 +24,7 @@ from swarms_ray.caller.variables import storable
 from swarms_ray.engine.plan import Outcome, Plan, Task
 from swarms_ray.engine.protocol import Listening, StartRun
 from swarms_ray.errors import ConfigError, PeerLost, RunCancelled, SwarmError
-from swarms_ray.events import BaseEvent, Event, RunFinished
+from swarms_ray.events import Event, RunFinished
 from swarms_ray.fingerprint import digest, fingerprint, interned
 from swarms_ray.models.retry import MOST_ACTOR_LOSSES
 
@@ -32,8 +32,8 @@ T = TypeVar("T")
 
 _STEADY_SECONDS = 30
 
-# An event, a function to call on the calling thread, or the run's end.
-_Delivery = Event | Callable[[], None] | Future[Outcome]
+# Events, a function to call on the calling thread, or the run's end.
+_Delivery = list[Event] | Callable[[], None] | Future[Outcome]
 
 
 class Job(Generic[T]):
@@ -104,8 +104,8 @@ class Job(Generic[T]):
         executor = Executor(None, inbox.put if use_calling_thread else None)
         with self._running(wanted, executor, inbox.put) as running:
             while (delivery := inbox.get()) is not running:
-                if isinstance(delivery, BaseEvent):
-                    yield self._hear(delivery)
+                if isinstance(delivery, list):
+                    yield from map(self._hear, delivery)
                 elif callable(delivery):
                     delivery()
             last = self._finish(running)
@@ -122,8 +122,9 @@ class Job(Generic[T]):
                 loop.call_soon_threadsafe(inbox.put_nowait, delivery)
 
         with self._running(wanted, Executor(loop), deliver) as running:
-            while isinstance(delivery := await inbox.get(), BaseEvent):
-                yield self._hear(delivery)
+            while isinstance(delivery := await inbox.get(), list):
+                for event in delivery:
+                    yield self._hear(event)
             last = self._finish(running)
         if last:
             yield last
@@ -156,19 +157,29 @@ class Job(Generic[T]):
         """On the runtime's loop. If the coordinator dies, another resumes the run."""
         repeats = RepeatFilter() if self._request.listening else None
 
-        def on_event(event: Event) -> None:
-            if repeats and repeats.is_new(event):
-                pass_on(event)
+        undelivered: list[Event] = []
 
-        def pass_on(event: Event) -> None:
-            listeners = self.bindings.listeners
-            for listener in listeners:
-                if listener.hears_at_once:
+        def on_events(events: list[Event]) -> None:
+            if repeats:
+                pass_on([*filter(repeats.is_new, events)])
+
+        def pass_on(events: Sequence[Event]) -> None:
+            is_awaited = self._is_iterated
+            for listener in self.bindings.listeners:
+                is_awaited |= not listener.hears_at_once
+                for event in events if listener.hears_at_once else ():
                     listener.hear(event)
-            if self._is_iterated or not all(listener.hears_at_once for listener in listeners):
-                deliver(event)
+            if is_awaited and events:
+                # All that one batch of messages brings crosses to the user's thread together.
+                if not undelivered:
+                    asyncio.get_running_loop().call_soon(deliver_events)
+                undelivered.extend(events)
 
-        service = CallerService(self.run_id, self.bindings, executor, on_event)
+        def deliver_events() -> None:
+            deliver([*undelivered])
+            undelivered.clear()
+
+        service = CallerService(self.run_id, self.bindings, executor, on_events)
         losses = 0
         try:
             while True:
@@ -185,8 +196,7 @@ class Job(Generic[T]):
                     self._request.is_sent_again = True
                     if not (link.closed and self._request.journal) or losses > MOST_ACTOR_LOSSES:
                         raise
-                for reset in repeats.play_again() if repeats else ():
-                    pass_on(reset)
+                pass_on(repeats.play_again() if repeats else ())
         finally:
             service.close()
 

@@ -19,6 +19,7 @@ from swarms_ray.caller.messages import checked_messages
 from swarms_ray.caller.tool_runner import ToolRunner
 from swarms_ray.caller.variables import checked_variables, storable
 from swarms_ray.engine import protocol
+from swarms_ray.engine.notices import Notice, events_in
 from swarms_ray.engine.plan import Outcome
 from swarms_ray.engine.spec import AgentSpec
 from swarms_ray.errors import (
@@ -41,12 +42,16 @@ from swarms_ray.tools.toolbox import toolbox_of
 
 class CallerService:
     def __init__(
-        self, run_id: str, bindings: Bindings, executor: Executor, on_event: Callable[[Event], None]
+        self,
+        run_id: str,
+        bindings: Bindings,
+        executor: Executor,
+        on_events: Callable[[list[Event]], None],
     ) -> None:
         self.run_id = run_id
         self.executor = executor
         self._bindings = bindings
-        self._on_event = on_event
+        self._on_events = on_events
         self._tools = ToolRunner(bindings, executor)
         self._parts: dict[str, CallerService] = {}
 
@@ -62,11 +67,11 @@ class CallerService:
             if key not in self._parts:
                 bindings = fork or self._bindings.fork(checked_variables(self._bindings.variables))
                 self._parts[key] = CallerService(
-                    self.run_id, bindings, self.executor, self._on_event
+                    self.run_id, bindings, self.executor, self._on_events
                 )
             return self._parts[key]
 
-        def on_note(note: Event | protocol.ToolSaved) -> None:
+        def on_note(note: Notice | protocol.ToolSaved) -> None:
             (part() if isinstance(note, protocol.ToolSaved) else self).on_note(note)
 
         try:
@@ -75,11 +80,11 @@ class CallerService:
             if not coordinator.link.closed and (ended := self._parts.pop(key, None)):
                 ended.close()
 
-    def on_note(self, note: Event | protocol.ToolSaved) -> None:
+    def on_note(self, note: Notice | protocol.ToolSaved) -> None:
         if isinstance(note, protocol.ToolSaved):
             self._tools.on_saved(note)
         else:
-            self._on_event(note)
+            self._on_events(events_in(note))
 
     def close(self) -> None:
         self._tools.close()

@@ -85,6 +85,9 @@ class Database(ABC):
     @abstractmethod
     def _has_tables(self) -> bool: ...
 
+    def scrub_deletions(self) -> None:  # noqa: B027
+        """Overwrite what this connection deletes from now on, if the database can."""
+
     @property
     def owner(self) -> str:
         if self._owner is None:

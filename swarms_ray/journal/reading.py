@@ -16,6 +16,7 @@ def opened(*, to_write: bool = False) -> Iterator[Database]:
         raise ConfigError("The journal is off (SWARMS_RAY_JOURNAL), so nothing is stored.")
     with closing(open_database(location)) as database:
         if to_write:
+            database.scrub_deletions()
             with database.transaction():
                 yield database
         else:

@@ -38,8 +38,10 @@ class SqliteDatabase(Database):
                         self._create_tables()
             # A committed step survives a power cut too, not only a crash.
             self.execute("PRAGMA synchronous = FULL")
-            # What is deleted must not stay readable in the file.
-            self.execute("PRAGMA secure_delete = ON")
+            self.execute("PRAGMA secure_delete = FAST")
+
+    def scrub_deletions(self) -> None:
+        self.execute("PRAGMA secure_delete = ON")
 
     def execute(self, sql: str, parameters: Row = ()) -> list[Row]:
         with self._translating_errors():

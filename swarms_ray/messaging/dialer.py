@@ -41,7 +41,7 @@ class Dialer(Link):
         if self._line and was_open:
             await self._line.hang_up()
 
-    def deliver(self, batch: bytes) -> None:
+    def deliver(self, batch: bytes | memoryview) -> None:
         if self.closed:
             return
         try:

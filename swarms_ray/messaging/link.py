@@ -116,7 +116,7 @@ class Link:
     def _pack(self) -> bytes:
         return self._mailbox.pack(self._refuse)
 
-    def _receive(self, batch: bytes) -> None:
+    def _receive(self, batch: bytes | memoryview) -> None:
         for frame in self._mailbox.unpack(batch):
             kind, call_id, payload = frame[:3]
             if kind == _CALL:

@@ -70,7 +70,7 @@ class Mailbox:
             sendable = [frame for frame in frames if _pickles(frame, on_unsendable)]
             return pickle.dumps((number, sendable), pickle.HIGHEST_PROTOCOL)
 
-    def unpack(self, batch: bytes) -> Iterator[Frame]:
+    def unpack(self, batch: bytes | memoryview) -> Iterator[Frame]:
         """The frames whose turn has come, now that this batch is here."""
         number, frames = pickle.loads(batch)
         self._early[number] = frames

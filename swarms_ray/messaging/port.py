@@ -75,7 +75,7 @@ class _OverSocket(_Accepted):
         self.socket = BatchSocket(self._deliver, on_lost)
         self._mailbox.pacing = Pacing.SOCKET
 
-    def _deliver(self, batch: bytes) -> None:
+    def _deliver(self, batch: memoryview) -> None:
         if not self.closed:
             self._receive(batch)
 

@@ -27,25 +27,33 @@ class Invitation(NamedTuple):
 class BatchSocket(asyncio.Protocol):
     """Each batch goes with its length before it."""
 
-    def __init__(self, on_batch: Callable[[bytes], None], on_lost: Callable[[], None]) -> None:
+    def __init__(self, on_batch: Callable[[memoryview], None], on_lost: Callable[[], None]) -> None:
         self._on_batch = on_batch
         self._on_lost = on_lost
-        self._buffer = bytearray()
+        self._pieces: list[bytes] = []
+        self._awaited = _LENGTH_BYTES
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self.transport = cast(asyncio.Transport, transport)
 
     def send(self, batch: bytes) -> None:
         if not self.transport.is_closing():
-            self.transport.write(len(batch).to_bytes(_LENGTH_BYTES) + batch)
+            self.transport.writelines((len(batch).to_bytes(_LENGTH_BYTES), batch))
 
     def data_received(self, data: bytes) -> None:
-        buffer = self._buffer
-        buffer += data
-        while len(buffer) >= (end := _LENGTH_BYTES + int.from_bytes(buffer[:_LENGTH_BYTES])):
-            batch = bytes(memoryview(buffer)[_LENGTH_BYTES:end])
-            del buffer[:end]
-            self._on_batch(batch)
+        if self._pieces:
+            # A large batch is joined once, when all of it is here.
+            self._pieces.append(data)
+            self._awaited -= len(data)
+            if self._awaited > 0:
+                return
+            data, self._pieces = b"".join(self._pieces), []
+        rest = memoryview(data)
+        while len(rest) >= (end := _LENGTH_BYTES + int.from_bytes(rest[:_LENGTH_BYTES])):
+            self._on_batch(rest[_LENGTH_BYTES:end])
+            rest = rest[end:]
+        self._pieces = [bytes(rest)] if rest else []
+        self._awaited = (end if len(rest) >= _LENGTH_BYTES else _LENGTH_BYTES) - len(rest)
 
     def connection_lost(self, error: Exception | None) -> None:
         self._on_lost()

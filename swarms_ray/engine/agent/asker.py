@@ -1,5 +1,6 @@
 """Gets one usable reply from a model: retries, fallbacks, and repairs to typed output."""
 
+import asyncio
 import time
 from typing import Any
 
@@ -8,6 +9,7 @@ from swarms_ray.engine.agent.history import History
 from swarms_ray.engine.agent.prompt import Prompt
 from swarms_ray.engine.agent.sender import Sender
 from swarms_ray.engine.agent.verdict import Repairable, problem_with
+from swarms_ray.engine.notices import notice
 from swarms_ray.engine.protocol import Converse, Listening, SaveStep
 from swarms_ray.engine.spec import AgentSpec
 from swarms_ray.errors import (
@@ -38,13 +40,16 @@ class Asker:
         self._request = request
         self._coordinator = coordinator
         self._has_streamed = False
+        self._pieces: list[str] = []
         self._wasted = NO_USAGE
 
     def emit(self, kind: type[events.BaseEvent], **fields: Any) -> None:
         if self._request.listening:
+            if self._pieces:
+                self._pass_on_text()
             request = self._request
             fields.update(agent=self.spec.name, agent_ref=self.spec.ref)
-            self._coordinator.notify(kind(run_id=request.run_id, step=request.scope, **fields))
+            self._coordinator.notify(notice(kind, request.run_id, request.scope, fields))
 
     @property
     def streams(self) -> bool:
@@ -119,6 +124,9 @@ class Asker:
         output = {"message": reply.message, "cut_off": reply.cut_off, "model": route.model}
         if reply.text != (reply.message["content"] or ""):
             output["text"] = reply.text
+        if spec.guards_output:
+            # Whoever shows stored steps to others must leave this text out.
+            output["withheld"] = True
         step = Step(
             scope=self._request.scope,
             key=key,
@@ -139,7 +147,14 @@ class Asker:
 
     def _on_text(self, text: str) -> None:
         self._has_streamed = True
-        self.emit(events.Text, text=text)
+        if not self._pieces:
+            asyncio.get_running_loop().call_soon(self._pass_on_text)
+        self._pieces.append(text)
+
+    def _pass_on_text(self) -> None:
+        pieces, self._pieces = self._pieces, []
+        if pieces:
+            self.emit(events.Text, text=pieces)
 
     def _announce_retry(self, error: Exception, wait: float) -> None:
         self._withdraw_text()

@@ -15,6 +15,7 @@ from swarms_ray.engine.agent.prompt import estimated_tokens
 from swarms_ray.engine.coordinator.meter import Meter
 from swarms_ray.engine.coordinator.steps import Steps
 from swarms_ray.engine.coordinator.tool_round import Round, play_round
+from swarms_ray.engine.notices import Notice
 from swarms_ray.engine.plan import Entry, Exchange, Outcome, Task
 from swarms_ray.engine.protocol import Converse, HeldHistory, Listening, ToolResults, TurnEnd
 from swarms_ray.engine.spec import AgentSpec, Rules
@@ -187,7 +188,7 @@ class Conversation:
         self._meter.answered(step.usage)
         return self._steps.save(step)
 
-    def _on_note(self, actor: Address, note: events.BaseEvent | protocol.CallFailed | None) -> None:
+    def _on_note(self, actor: Address, note: Notice | protocol.CallFailed | None) -> None:
         if note is OVERLOADED:
             self._run.context.placement.on_overload(actor)
         elif isinstance(note, protocol.CallFailed):
@@ -276,4 +277,5 @@ class Conversation:
         return Outcome(last.text, transcript, [], last.time, last.cut_off, last.model, typed_by)
 
     def _emit(self, kind: type[events.BaseEvent], **fields: Any) -> None:
-        self._run.emit(kind, agent=self._spec.name, agent_ref=self._spec.ref, **fields)
+        if self._run.context.listening:
+            self._run.emit(kind, agent=self._spec.name, agent_ref=self._spec.ref, **fields)

@@ -13,6 +13,7 @@ from swarms_ray.engine.coordinator.conversation import Conversation
 from swarms_ray.engine.coordinator.placement import Placement
 from swarms_ray.engine.coordinator.session import SessionLocks
 from swarms_ray.engine.coordinator.steps import Steps
+from swarms_ray.engine.notices import Notice, events_in, notice
 from swarms_ray.engine.plan import Exchange, Outcome, Plan, Task
 from swarms_ray.engine.protocol import Listening
 from swarms_ray.engine.spec import AgentSpec, Rules
@@ -48,10 +49,11 @@ class RunContext:
     purse: Purse | None
     records_events: bool
 
-    def publish(self, event: events.BaseEvent) -> None:
+    def publish(self, notice: Notice) -> None:
         if self.records_events and self.journal:
-            self.journal.add_event(self.id, event.model_dump_json())
-        self.caller.notify(event)
+            for event in events_in(notice):
+                self.journal.add_event(self.id, event.model_dump_json())
+        self.caller.notify(notice)
 
     def note_unsure(self) -> None:
         """What a budget has reserved is stored, so that a crash cannot free it."""
@@ -105,7 +107,7 @@ class Run:
 
     def emit(self, kind: type[events.BaseEvent], **fields: Any) -> None:
         if self.context.listening:
-            self.context.publish(kind(run_id=self.context.id, step=self.scope, **fields))
+            self.context.publish(notice(kind, self.context.id, self.scope, fields))
 
     async def once(
         self, key: str, agent: str, given: Any, act: Callable[[], Awaitable[Any]]

@@ -5,6 +5,8 @@ import time
 from contextlib import suppress
 from typing import Any
 
+from msgspec.structs import replace
+
 from swarms_ray import events
 from swarms_ray.engine.coordinator.journals import OpenJournals
 from swarms_ray.engine.coordinator.placement import Placement
@@ -136,13 +138,16 @@ async def _purse(request: StartRun, earlier: Journal | None) -> Purse | None:
 
 async def _claim(journal: Journal, request: StartRun) -> bool:
     """Become the run's owner. Returns whether it has run before."""
-    plan, run_id = request.plan, request.run_id
+    plan, run_id, task = request.plan, request.run_id, request.task
+    if task.images and not request.origin:
+        # Only a run with an origin is ever built again from what is stored.
+        task = replace(task, images=())
     run = NewRun(
         run_id,
         plan.name,
         plan.kind,
         request.fingerprint,
-        request.task,
+        task,
         request.origin,
         request.is_sent_again,
     )
