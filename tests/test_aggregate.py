@@ -130,9 +130,18 @@ def test_the_aggregator_is_told_who_failed(server):
     answer = aggregate([*workers("bad", "a"), broken], "Pick.", "final")
     assert [failure["agent"] for failure in answer.failures] == ["bad", "broken"]
     assert ["error" in message for message in answer.messages] == [False, True, False, True, False]
-    assert re.search(
-        r"bad: FAILED.*no good.*broken: FAILED.*KeyError", server.requests[-1].last, re.S
-    )
+    assert re.search(r"bad: FAILED.*broken: FAILED", server.requests[-1].last, re.S)
+
+
+def test_a_worker_that_fails_again_in_other_words_costs_no_second_merge(server):
+    reasons = iter(["request 1", "request 2"])
+
+    def broken(task):
+        raise KeyError(next(reasons))
+
+    first, second = (aggregate([*workers("a"), broken], "Pick.", "final", run_id="r") for _ in "12")
+    assert (first, len(server.requests)) == (second, 2)
+    assert "request 2" in second.failures[0]["error"]
 
 
 def test_no_answers_or_no_aggregator_is_an_error(server):

@@ -11,6 +11,8 @@ from swarms_ray import (
     Agent,
     Budget,
     Case,
+    ConcurrentWorkflow,
+    GraphWorkflow,
     GuardrailFunctionOutput,
     HeavySwarm,
     Price,
@@ -395,3 +397,24 @@ def test_the_command_refuses_bad_options_before_any_call(command, server, option
     result = command(*options)
     assert result.exit_code == 2 and len(result.stderr.splitlines()) == 1
     assert server.requests == []
+
+
+def test_the_baseline_has_what_a_swarm_used_as_a_tool_has(server):
+    Path("notes.txt").write_text("Gold lies north.")
+    digger = Agent(model="m", instructions="Dig deep.", tools=[len_of], docs=["notes.txt"])
+    helper = SequentialWorkflow(agents=[digger]).as_tool("Helper")
+    evaluate(["task"], Agent(name="Boss", model="m", tools=[helper]), baseline=True)
+    request = next(each for each in server.requests if "all the roles" in each.system)
+    assert "len_of" in request.tools and "Helper" not in request.tools
+    assert "Dig deep." in request.system and "Gold lies north." in request.text
+
+
+@pytest.mark.parametrize(
+    "structure",
+    [ConcurrentWorkflow, lambda agents: GraphWorkflow(agents=agents, edges=[("x", "y")])],
+)
+def test_a_guardrail_that_stops_all_workers_is_the_stop_reason(structure, server):
+    refuse = [lambda *_: GuardrailFunctionOutput(tripwire_triggered=True)]
+    agents = [Agent(name=name, input_guardrails=refuse) for name in "xy"]
+    [trial] = evaluate([Case("task", stop="guardrail")], structure(agents=agents)).trials
+    assert (trial.stop, trial.passed) == ("guardrail", True)

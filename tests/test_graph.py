@@ -134,3 +134,20 @@ def test_in_any_graph_a_node_hears_exactly_its_predecessors(names, pairs):
         node: "".join(sorted(source for source, target in links if target == node)) or "-"
         for node in names
     }
+
+
+def test_an_answer_outlives_a_report_that_raises(server):
+    server.script, seen = speakers(), []
+
+    def report(node, answer):
+        seen.append(node)
+        if seen == ["a"]:
+            raise OSError("disk full")
+
+    graph = GraphWorkflow(agents=team(names="ab"), edges=[("a", "b")], on_node_complete=report)
+    result = graph.run("Go.", run_id="report")
+    [failure] = result.failures
+    assert result == {"a": "a1", "b": "b1"}
+    assert failure["agent"] == "a" and "disk full" in failure["error"]
+    assert graph.run("Go.", run_id="report").failures == []
+    assert (seen, len(server.requests)) == ([*"aba"], 2)

@@ -1,11 +1,12 @@
 import asyncio
+import io
 import random
 import threading
 
 import pytest
 from pydantic import BaseModel
 
-from swarms_ray import Agent, Budget, SequentialWorkflow, plan, runs, tool
+from swarms_ray import Agent, Budget, ConcurrentWorkflow, SequentialWorkflow, plan, runs, tool
 from swarms_ray.errors import BudgetExceeded, ConfigError, ModelError, PlanDiverged, RunPaused
 from swarms_ray.testing import Call, Failure, Hang, Reply
 from tests.every_structure import team
@@ -254,3 +255,72 @@ def test_mistakes_in_a_plan_are_named(step, message):
 def test_a_plan_must_be_async():
     with pytest.raises(ConfigError, match="async def"):
         plan(lambda run, task: task)
+
+
+def test_a_nested_plan_follows_a_task_that_a_mended_failure_changed(server):
+    @plan
+    async def conclude(run, task):
+        return await run.ask(c, run.briefing)
+
+    flow = SequentialWorkflow(agents=[ConcurrentWorkflow(agents=[a, b]), conclude])
+    server.script = speakers(a=Failure(400), c="without a")
+    assert flow.run("Go.", run_id="nested")[-1]["content"] == "without a"
+    server.script = speakers(c="with a")
+    for _ in range(2):
+        assert flow.run("Go.", run_id="nested")[-1]["content"] == "with a"
+    assert len(server.requests) == 5
+
+
+def test_once_leaves_its_arguments_whole_and_ignores_a_sets_order():
+    sets = [{0, 8}, {8, 0}]
+    assert list(sets[0]) != list(sets[1])
+
+    @plan
+    async def take(run, task):
+        return [
+            await run.once(sum, iter([1, 2])),
+            await run.once(list, io.StringIO("line")),
+            await run.once(len, b"\xff\xfe"),
+            await run.once(len, sets.pop()),
+        ]
+
+    for _ in range(2):
+        assert take.run("Go.", run_id="whole").output == [3, ["line"], 2, 2]
+
+
+@pytest.mark.parametrize(
+    "reader",
+    [
+        lambda path: path.read_text,
+        lambda path: lambda: path.read_text(),
+        lambda path: lambda file=path: file.read_text(),
+    ],
+)
+def test_once_tells_calls_apart_by_what_their_function_carries(reader, tmp_path):
+    paths = [tmp_path / "x", tmp_path / "y"]
+    for path in paths:
+        path.write_text(path.name)
+
+    @plan
+    async def read(run, task):
+        return await asyncio.gather(*(run.once(reader(path)) for path in paths))
+
+    assert read.run("Go.", run_id="carried").output == ["x", "y"]
+    paths.reverse()
+    assert read.run("Go.", run_id="carried").output == ["y", "x"]
+
+
+def test_once_replays_a_function_that_changes_what_it_carries():
+    count, seen = 0, []
+
+    def bump():
+        nonlocal count
+        count += 1
+        seen.append(count)
+        return count
+
+    @plan
+    async def twice(run, task):
+        return [await run.once(bump), await run.once(bump)]
+
+    assert [twice.run("Go.", run_id="bump").output for _ in range(2)] == [[1, 2]] * 2

@@ -124,3 +124,11 @@ def test_changes_take_effect(server):
 def test_bad_settings_are_refused_at_construction(settings, message):
     with pytest.raises(SwarmRouterConfigError, match=message):
         SwarmRouter(**{"agents": team(), **settings})
+
+
+def test_a_resume_keeps_the_answer_of_a_fallback(server):
+    server.script = ["a1", Failure(400, "broken"), "a2", "b2"]
+    router = SwarmRouter(agents=team(names="ab"), fallback_swarms=["RoundRobin"], output_type=None)
+    first, second = (router.run("Go.", run_id="fell") for _ in range(2))
+    assert (first, second, len(server.requests)) == ("b2", "b2", 4)
+    assert (first.failures, first.usage) == (second.failures, second.usage)

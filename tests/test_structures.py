@@ -6,6 +6,7 @@ import re
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from loguru import logger
 
 from swarms_ray import (
     Agent,
@@ -13,6 +14,7 @@ from swarms_ray import (
     ConcurrentWorkflow,
     CouncilAsAJudge,
     DebateWithJudge,
+    GraphWorkflow,
     GroupChat,
     GuardrailFunctionOutput,
     HierarchicalSwarm,
@@ -25,8 +27,10 @@ from swarms_ray import (
     SequentialWorkflow,
     handoff,
     rearrange,
+    runs,
+    tool,
 )
-from swarms_ray.errors import AllWorkersFailed, ConfigError, InvalidOutput, ModelError
+from swarms_ray.errors import AllWorkersFailed, ConfigError, InvalidOutput, ModelError, RunPaused
 from swarms_ray.testing import Call, Failure, Hang, ModelServer, Reply
 from tests.every_structure import team
 from tests.speakers import heard_by, roles, speaker, speakers
@@ -397,3 +401,65 @@ def test_a_name_stays_text_in_a_drawing(name):
     [label] = re.fullmatch(r'flowchart TD\n +n1\["(.*)"\]', Agent(name=name).to_mermaid()).groups()
     assert re.fullmatch(r"([\w -]|#\d+;)+", label)
     assert re.sub(r"#(\d+);", lambda code: chr(int(code[1])), label) == name
+
+
+def test_an_order_that_succeeded_on_a_retry_is_not_paid_again(server):
+    server.script = [orders(a="Dig."), Failure(400), "Dug."]
+    swarm = HierarchicalSwarm(agents=team(), output_type=None)
+    first, second = (swarm.run("Go.", run_id="retry") for _ in range(2))
+    assert (first, second, len(server.requests)) == ("Dug.", "Dug.", 3)
+    assert first.usage == second.usage
+
+
+def test_an_approval_within_a_retry_is_taken_up(server):
+    paid = []
+    pay = tool(lambda: paid.append(1), name="pay", needs_approval=True)
+    server.script = [orders(a="Pay."), Failure(400), Reply(calls=[Call("pay")]), "Paid."]
+    swarm = HierarchicalSwarm(agents=team([pay], "a"), output_type="final")
+    with pytest.raises(RunPaused) as pause:
+        swarm.run("Go.", run_id="approval")
+    runs.approve("approval", pause.value.interruptions[0].id)
+    assert (swarm.run("Go.", run_id="approval"), paid) == ("Paid.", [1])
+
+
+def test_an_order_whose_every_try_failed_starts_afresh(server):
+    server.script = [orders(a="Dig."), *[Failure(400)] * 3, "Dug."]
+    swarm = HierarchicalSwarm(agents=team(names="a"), output_type="final")
+    with pytest.raises(AllWorkersFailed):
+        swarm.run("Go.", run_id="afresh")
+    assert [swarm.run("Go.", run_id="afresh") for _ in range(2)] == ["Dug."] * 2
+    assert len(server.requests) == 5
+
+
+def test_the_answer_keeps_the_orders_of_every_loop(server):
+    server.script = speakers([orders(a="Dig.", b="Plant."), orders(a="Water.")])
+    swarm = HierarchicalSwarm(agents=team(), max_loops=2, output_type=None)
+    assert swarm.run("Go.") == "a: a1\n\nb: b1\n\na: a2"
+
+
+def test_a_resume_after_three_bad_forms_asks_again(server):
+    replies = ["no"] * 6 + [orders(a="Dig.")]
+    swarm = HierarchicalSwarm(agents=team(), director=lambda task: replies.pop(0))
+    for left in (4, 1):
+        with pytest.raises(InvalidOutput):
+            swarm.run("Go.", run_id="forms")
+        assert len(replies) == left
+    assert swarm.run("Go.", run_id="forms") == swarm.run("Go.", run_id="forms")
+    assert len(server.requests) == 1
+
+
+def test_a_built_in_agent_takes_its_model_from_within_a_graphs_node(server):
+    graph = GraphWorkflow(nodes={"first": Agent(name="a", model="mine")})
+    MajorityVoting(agents=[graph]).run("Go.")
+    assert [each.model for each in server.requests] == ["mine", "mine"]
+
+
+@pytest.mark.parametrize("verbose", [False, True])
+def test_verbose_counts_on_a_nested_structure(verbose, server):
+    lines = []
+    handler = logger.add(lines.append, level="TRACE")
+    try:
+        SequentialWorkflow(agents=[ConcurrentWorkflow(agents=team(), verbose=verbose)]).run("Go.")
+    finally:
+        logger.remove(handler)
+    assert bool(lines) == verbose

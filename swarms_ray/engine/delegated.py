@@ -45,7 +45,10 @@ class FunctionPlan(Plan, frozen=True, kw_only=True, cache_hash=True):
 
 
 class Reported(Plan, frozen=True, kw_only=True, cache_hash=True):
-    """A member whose answer is also given to a function of the caller's, once."""
+    """A member whose answer is also given to a function of the caller's, once.
+
+    If that function raises, the answer stands and the error joins its failures.
+    """
 
     member: Plan
     listener: FunctionPlan
@@ -56,7 +59,11 @@ class Reported(Plan, frozen=True, kw_only=True, cache_hash=True):
         async def report() -> None:
             await run.context.caller.call(CallFunction(self.listener.ref, answer.text))
 
-        await run.place("reported").once("call", self.name, answer.text, report)
+        try:
+            await run.place("reported").once("call", self.name, answer.text, report)
+        except FunctionFailed as error:
+            failure = {"agent": self.name, "error": f"on_node_complete failed: {error}"}
+            answer.failures = [*answer.failures, failure]
         return answer
 
 

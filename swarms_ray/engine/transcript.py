@@ -99,8 +99,11 @@ def joined(attempts: Sequence[tuple[str, Attempt]]) -> Outcome:
 
 
 def report(name: str, attempt: Attempt) -> str:
-    """How a member's answer, or the lack of it, is put to whoever merges the answers."""
+    """How a member's answer, or the lack of it, is put to whoever merges the answers.
+
+    As in `turn_of`, a failure's reason is left out.
+    """
     if isinstance(attempt, SwarmError):
-        return f"## {name}: FAILED\nNo answer came. The reason: {attempt}"
+        return f"## {name}: FAILED\nNo answer came."
     note = " (cut off before its end)" if attempt.cut_off else ""
     return f"## {name}{note}\n{attempt.text}"

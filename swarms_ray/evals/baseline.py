@@ -2,7 +2,7 @@
 
 import inspect
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from swarms_ray.agents.finding import reachable
@@ -24,13 +24,15 @@ _ROLES = (
 )
 _CARRIED_OVER = "input_guardrails", "output_guardrails", "output_schema", "tool_timeout"
 
+AgentsOf = Callable[[Any], Iterable[AgentSettings]]
+
 
 class Team:
     """A target's agents: those of its plan, and all that they can hand off to or call."""
 
-    def __init__(self, target: Any, planned: list[AgentSettings]) -> None:
+    def __init__(self, target: Any, planned: AgentsOf) -> None:
         self._target = target
-        self.agents = list(reachable(list(dict.fromkeys(planned))))
+        self.agents = _all_agents(target, planned)
         tools = [item for agent in self.agents for item in toolbox_of(agent).items()]
         self.tool_names = frozenset(name for name, _ in tools)
         self.transfer_tools = frozenset(name for name, tool in tools if _only_transfers(tool))
@@ -67,7 +69,7 @@ class Team:
 
     def _instructions(self) -> str | Callable[..., Any]:
         """Those that the user wrote. A structure's own agents are told of a process, not a task."""
-        roles = list(reachable(list(dict.fromkeys(_given_agents(self._target, set())))))
+        roles = _all_agents(self._target, lambda member: _given_agents(member, set()))
 
         def joined(prompts: list[Any]) -> str:
             parts = (f"## {a.agent_name}\n{text}" for a, text in zip(roles, prompts, strict=True))
@@ -98,6 +100,20 @@ def _only_transfers(tool: Tool) -> bool:
         return isinstance(tool, Handoff)
     idle = not (tool.parameters.get("properties") or tool.takes_variables)
     return (idle or tool.name.startswith("transfer_")) and any(True for _ in reachable([tool]))
+
+
+def _all_agents(target: Any, agents_of: AgentsOf) -> list[AgentSettings]:
+    """The target's agents, those that they reach, and those of every swarm that is a tool."""
+    found: dict[AgentSettings, None] = {}
+    members, seen = [target], {id(target)}
+    for member in members:
+        for agent in reachable(list(dict.fromkeys(agents_of(member)))):
+            found[agent] = None
+            for tool in toolbox_of(agent).values():
+                if isinstance(tool, MemberTool) and id(tool.member) not in seen:
+                    seen.add(id(tool.member))
+                    members.append(tool.member)
+    return list(found)
 
 
 def _given_agents(value: Any, seen: set[int]) -> Iterator[AgentSettings]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from swarms_ray.agents.describe import function_name
+from swarms_ray.agents.settings import AgentSettings
 from swarms_ray.caller.bindings import Bindings, Member
 from swarms_ray.caller.variables import Variables
 from swarms_ray.engine.plan import Plan
@@ -33,8 +34,14 @@ class Contender:
 
     def check(self, bindings: Bindings) -> None:
         self.plan: Plan = bindings.plan_of(self.member)
-        specs = (plan for plan in self.plan.walk() if isinstance(plan, AgentSpec))
-        self.team = Team(self.member, [bindings.agents[spec.ref] for spec in specs])
+
+        def planned(member: Member) -> list[AgentSettings]:
+            plan = self.plan if member is self.member else bindings.plan_of(member)
+            return [
+                bindings.agents[each.ref] for each in plan.walk() if isinstance(each, AgentSpec)
+            ]
+
+        self.team = Team(self.member, planned)
 
     def baseline(self) -> "Contender":
         if not self.team.agents:

@@ -11,7 +11,13 @@ from swarms_ray.caller.variables import checked_variables, storable
 from swarms_ray.engine.plan import Outcome, Plan, Task
 from swarms_ray.engine.spec import AgentSpec
 from swarms_ray.engine.transcript import Attempt
-from swarms_ray.errors import GuardrailTripwireTriggered, RunPaused, SwarmError, TurnLimitReached
+from swarms_ray.errors import (
+    AllWorkersFailed,
+    GuardrailTripwireTriggered,
+    RunPaused,
+    SwarmError,
+    TurnLimitReached,
+)
 from swarms_ray.evals import judge
 from swarms_ray.evals.cases import Case
 from swarms_ray.evals.contenders import Contender
@@ -137,7 +143,7 @@ class Director:
             seconds=seen.ended - seen.started,
         )
         if isinstance(attempt, SwarmError):
-            trial.stop, trial.error = _stop_by(self._bindings.original_of(attempt))
+            trial.stop, trial.error = _stop_by(attempt, self._bindings)
         else:
             trial.answer, trial.stop = attempt.text, "cut_off" if attempt.cut_off else "done"
         self._on_progress("Trials", len(self._trials), len(self._places))
@@ -160,8 +166,12 @@ class Director:
         return sorted({name for name in named if legal_name(name) not in known})
 
 
-def _stop_by(error: BaseException) -> tuple[str, str | None]:
-    """The stop reason, and the error to report."""
+def _stop_by(failure: SwarmError, bindings: Bindings) -> tuple[str, str | None]:
+    """The stop reason, and the error to report. Workers that all stopped alike give theirs."""
+    error = bindings.original_of(failure)
+    if isinstance(error, AllWorkersFailed):
+        stops = {_stop_by(each, bindings)[0] for each in error.errors}
+        return stops.pop() if len(stops) == 1 else "error", describe(error)
     if isinstance(error, RunPaused):
         for call in error.interruptions:
             if call.reason == "unfinished":

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from swarms_ray.engine.plan import Outcome, Plan, Task
 from swarms_ray.errors import SwarmError, SwarmRouterRunError
-from swarms_ray.plans.hierarchy import may_go_around
+from swarms_ray.plans.tries import first_answer
 
 if TYPE_CHECKING:
     from swarms_ray.engine.coordinator.run import Run
@@ -17,16 +17,13 @@ class SwarmRouterPlan(Plan, frozen=True, kw_only=True, cache_hash=True):
     swarms: tuple[Plan, ...]
 
     async def play(self, run: Run, task: Task) -> Outcome:
-        failures: list[dict[str, str]] = []
-        for swarm_type, swarm in zip(self.types, self.swarms, strict=True):
-            try:
-                outcome = await run.ask(swarm_type, swarm, task)
-            except SwarmError as error:
-                if not may_go_around(error):
-                    raise
-                failures.append({"agent": swarm_type, "error": str(error)})
-            else:
-                outcome.failures = failures + outcome.failures
-                return outcome
-        reasons = " ".join(f"{each['agent']}: {each['error']}" for each in failures)
-        raise SwarmRouterRunError(f"Every swarm of {self.name} failed. {reasons}")
+        tries = list(zip(self.types, self.swarms, strict=True))
+        attempt, reasons = await first_answer(run, self, tries, task)
+        failed = list(zip(self.types, reasons, strict=False))
+        if isinstance(attempt, SwarmError):
+            told = " ".join(f"{swarm_type}: {reason}" for swarm_type, reason in failed)
+            raise SwarmRouterRunError(f"Every swarm of {self.name} failed. {told}")
+        attempt.failures = [
+            {"agent": name, "error": why} for name, why in failed
+        ] + attempt.failures
+        return attempt

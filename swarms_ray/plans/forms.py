@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import count
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import msgspec
@@ -13,6 +14,7 @@ from swarms_ray.engine.transcript import aside, briefed
 from swarms_ray.errors import InvalidOutput
 from swarms_ray.models.json_text import json_candidates
 from swarms_ray.models.output_format import response_format
+from swarms_ray.plans.tries import GivenUp, Loss
 
 if TYPE_CHECKING:
     from swarms_ray.engine.coordinator.run import Run
@@ -83,14 +85,23 @@ class Filling(Plan, frozen=True, kw_only=True, cache_hash=True):
         member = self.member
         if isinstance(member, AgentSpec) and member.output is None:
             member = replace(member, output=self.form)
-        task = briefed(task, [aside(self.instruction)])
-        for attempt in range(_MOST_TRIES):
+        asked = task = briefed(task, [aside(self.instruction)])
+        given_up = GivenUp(run, self, task)
+        for attempt in count():
             place = run.place(f"again-{attempt}") if attempt else run
-            answer = await place.play(member, task)
+            answer = await place.play(member, asked)
             answer.value, problem = self.form.find_in(answer.text)
             if problem is None or self.lenient:
                 answer.typed_by = None
                 return answer
-            mend = aside(f"That reply cannot be used: {problem} Reply with the JSON alone.")
-            task = briefed(task, [aside(answer.text, "assistant"), mend])
-        raise InvalidOutput(f"{self.name} did not give the output that was asked for: {problem}")
+            if (attempt + 1) % _MOST_TRIES:
+                mend = aside(f"That reply cannot be used: {problem} Reply with the JSON alone.")
+                asked = briefed(asked, [aside(answer.text, "assistant"), mend])
+            elif await given_up.find(str(attempt)):
+                # These replies ended an earlier attempt at the run, so this one gets new tries.
+                asked = task
+            else:
+                break
+        reason = f"{self.name} did not give the output that was asked for: {problem}"
+        await given_up.add(str(attempt), Loss(reason))
+        raise InvalidOutput(reason)

@@ -18,15 +18,10 @@ from swarms_ray.engine.transcript import (
     require_an_answer,
     turn_of,
 )
-from swarms_ray.errors import (
-    AllWorkersFailed,
-    FunctionFailed,
-    GuardrailTripwireTriggered,
-    RunStopped,
-    SwarmError,
-)
+from swarms_ray.errors import SwarmError
 from swarms_ray.plans.forms import TEXT, Filling, Form, list_of, record
 from swarms_ray.plans.routing import assigned
+from swarms_ray.plans.tries import first_answer, may_go_around
 
 if TYPE_CHECKING:
     from swarms_ray.engine.coordinator.run import Run
@@ -62,30 +57,16 @@ def orders_form(names: tuple[str, ...], may_be_empty: bool = False) -> OrdersFor
     return OrdersForm.of(schema, names=names, may_be_empty=may_be_empty)
 
 
-def may_go_around(attempt: Attempt) -> bool:
-    """Whether another try is in order. What a guardrail has refused stays refused."""
-    if isinstance(attempt, AllWorkersFailed):
-        return all(map(may_go_around, attempt.errors))
-    if isinstance(attempt, FunctionFailed):
-        return not attempt.tripped
-    final = RunStopped | GuardrailTripwireTriggered
-    return isinstance(attempt, SwarmError) and not isinstance(attempt, final)
-
-
 class Retrying(Plan, frozen=True, kw_only=True, cache_hash=True):
     member: Plan
     retries: int
 
     async def play(self, run: Run, task: Task) -> Outcome:
-        place = run
-        for retry in range(1, self.retries + 1):
-            try:
-                return await place.play(self.member, task)
-            except SwarmError as error:
-                if not may_go_around(error):
-                    raise
-            place = run.place(f"retry-{retry}")
-        return await place.play(self.member, task)
+        places = [None, *(f"retry-{retry}" for retry in range(1, self.retries + 1))]
+        attempt, _ = await first_answer(run, self, [(key, self.member) for key in places], task)
+        if isinstance(attempt, SwarmError):
+            raise attempt
+        return attempt
 
 
 class HierarchicalSwarmPlan(Plan, frozen=True, kw_only=True, cache_hash=True):
@@ -98,8 +79,6 @@ class HierarchicalSwarmPlan(Plan, frozen=True, kw_only=True, cache_hash=True):
     async def play(self, run: Run, task: Task) -> Outcome:
         transcript, names = Transcript(task, run.started), self.director.form.names
         results: list[tuple[str, Attempt]] = []
-        # A later order to the same agent is taken to improve on its earlier work.
-        latest: dict[str, list[Outcome]] = {}
         for loop in range(1, self.loops + 1):
             available, note = names, _NEXT if results else ""
             done: list[tuple[Order, Attempt]] = []
@@ -124,9 +103,8 @@ class HierarchicalSwarmPlan(Plan, frozen=True, kw_only=True, cache_hash=True):
             if not done:
                 break
             require_an_answer([attempt for _, attempt in done])
-            latest |= _by_agent(done)
         return transcript.conclude(
-            joined([(name, answer) for name, answers in latest.items() for answer in answers])
+            joined([(name, each) for name, each in results if isinstance(each, Outcome)])
         )
 
     async def _carry_out(
@@ -143,14 +121,6 @@ class HierarchicalSwarmPlan(Plan, frozen=True, kw_only=True, cache_hash=True):
             carried += results
             task = briefed(task, [turn_of(order.agent_name, each) for order, each in results])
         return carried
-
-
-def _by_agent(done: list[tuple[Order, Attempt]]) -> dict[str, list[Outcome]]:
-    answers: dict[str, list[Outcome]] = {}
-    for order, attempt in done:
-        if isinstance(attempt, Outcome):
-            answers.setdefault(order.agent_name, []).append(attempt)
-    return answers
 
 
 def _reassign(failed: list[Order], available: tuple[str, ...]) -> str:

@@ -48,7 +48,7 @@ class UsersPlan(Plan, frozen=True, kw_only=True, cache_hash=True):
         return "Plan"
 
     async def play(self, run: Run, task: Task) -> Outcome:
-        trail = await Trail.load(run, self.name)
+        trail = await Trail.load(run, self.name, task)
 
         async def serve(request: AskMember | DoOnce | Announce, caller: Peer) -> Any:
             if isinstance(request, Announce):

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from msgspec import Struct
 
 from swarms_ray.engine.coordinator.steps import Steps
+from swarms_ray.engine.plan import Task
 from swarms_ray.errors import PlanDiverged, RunStopped, SwarmError
 from swarms_ray.fingerprint import digest
 from swarms_ray.journal.records import Step, StepStatus
@@ -36,11 +37,12 @@ class Trail:
     """On resume, each journaled step is owed: the plan must take it again, with the same input.
 
     That ends when a step gives another result than before, as one that had failed may. What the plan
-    does from there is rightly different, so the steps still owed are struck off.
+    does from there is rightly different, so the steps still owed are struck off. Nor is a step owed
+    that was taken for another task, as a nested plan's is once a failure before it is mended.
     """
 
-    def __init__(self, run: Run, plan: str, journaled: list[Step]) -> None:
-        self._plan = plan
+    def __init__(self, run: Run, plan: str, task: Task, journaled: list[Step]) -> None:
+        self._plan, self._task_digest = plan, digest(task)
         self.is_open = True
         self._steps = Steps(run)
         self._owed: dict[str, Mark] = {}
@@ -48,7 +50,11 @@ class Trail:
         self._ends: dict[tuple[str, str], Step] = {}
         for step in journaled:
             if step.status == "started":
-                self._owed[step.key] = Mark(step.key, step.output, step.agent, step.input_hash)
+                after, task_digest = step.output
+                if task_digest == self._task_digest:
+                    self._owed[step.key] = Mark(step.key, after, step.agent, step.input_hash)
+                else:
+                    self._owed.clear()
             elif step.status == "rejected":
                 self._owed.pop(step.key, None)
             else:
@@ -59,20 +65,20 @@ class Trail:
         self._moved = asyncio.Event()
 
     @classmethod
-    async def load(cls, run: Run, plan: str) -> Trail:
+    async def load(cls, run: Run, plan: str, task: Task) -> Trail:
         context, journaled = run.context, []
         if context.resumed and context.journal:
             journaled = await context.journal.execute(
                 lambda database: RunStore(database).steps(context.id, run.scope)
             )
-        return cls(run, plan, journaled)
+        return cls(run, plan, task, journaled)
 
     @asynccontextmanager
     async def step(self, mark: Mark) -> AsyncIterator[None]:
         started = time.time()
         if (owed := self._owed.get(mark.key)) is None:
             await self._make_way_for(mark)
-            self._record(mark, "started", mark.after, started)
+            self._record(mark, "started", [mark.after, self._task_digest], started)
         elif owed.given == mark.given:
             self._settle(owed)
         else:

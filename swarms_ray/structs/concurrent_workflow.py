@@ -25,8 +25,8 @@ class ConcurrentWorkflow(GraphTeam):
         graph = side_by_side(labels, None, "raise" if self.on_error == "raise" else "survive")
         return Layout(self.agents, graph, self.max_loops, self.max_workers)
 
-    def to_plan(self, bindings: Bindings) -> GraphPlan:
-        plan = super().to_plan(bindings)
+    def _build_plan(self, bindings: Bindings) -> GraphPlan:
+        plan = super()._build_plan(bindings)
         if self.show_dashboard:
             bindings.show_dashboard(self.name, plan.members)
         return plan

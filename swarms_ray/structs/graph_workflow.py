@@ -175,8 +175,8 @@ class GraphWorkflow(GraphTeam):
         graph = _graph(ids, tuple(self.edges), *points)
         return Layout(members, graph, self.max_loops, self.max_parallel_nodes)
 
-    def to_plan(self, bindings: Bindings) -> GraphPlan:
-        plan = super().to_plan(bindings)
+    def _build_plan(self, bindings: Bindings) -> GraphPlan:
+        plan = super()._build_plan(bindings)
         if self.on_node_complete is None:
             return plan
         members = []

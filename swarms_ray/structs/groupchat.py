@@ -32,7 +32,7 @@ class GroupChat(Team):
     recency_penalty: Score = 0.3
     output_type: OutputType | None = "str-all-except-first"
 
-    def to_plan(self, bindings: Bindings) -> GroupChatPlan:
+    def _build_plan(self, bindings: Bindings) -> GroupChatPlan:
         labels, team = self.enough(self.agents, 2), roster_of(self.agents)
         speakers = tuple(
             Filling(

@@ -163,7 +163,7 @@ class HeavySwarm(ModelAccess, Structure):
         members = {agent.agent_name: agent.agent_description for agent in self.agents.values()}
         print_settings(self.name, settings, members)
 
-    def to_plan(self, bindings: Bindings) -> HeavySwarmPlan:
+    def _build_plan(self, bindings: Bindings) -> HeavySwarmPlan:
         if self.worker_tools != self._tools_given:
             # The list was changed in place. Assigning it builds the agents again.
             self.worker_tools = self.worker_tools

@@ -33,7 +33,7 @@ class HierarchicalSwarm(BuiltIns, Team):
     max_reassignment_attempts: Tries = 1
     output_type: OutputType | None = "dict-all-except-first"
 
-    def to_plan(self, bindings: Bindings) -> HierarchicalSwarmPlan:
+    def _build_plan(self, bindings: Bindings) -> HierarchicalSwarmPlan:
         labels, director = self.enough(self.agents), self._director()
         return HierarchicalSwarmPlan(
             name=self.name,

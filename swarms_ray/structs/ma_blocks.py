@@ -43,7 +43,7 @@ class Aggregate(BuiltIns, Structure):
     def __init__(self, /, *values: Any, **settings: Any) -> None:
         super().__init__(*values, **settings)
 
-    def to_plan(self, bindings: Bindings) -> AggregatePlan:
+    def _build_plan(self, bindings: Bindings) -> AggregatePlan:
         workers = tuple(bindings.plan_of(worker) for worker in self.workers)
         limits = {"context_length": self.context_length, "timeout": self.timeout}
         prompt, model = self.aggregator_system_prompt, self.aggregator_model_name

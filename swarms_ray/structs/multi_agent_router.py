@@ -28,7 +28,7 @@ class MultiAgentRouter(BuiltIns, Team):
     temperature: Annotated[float, Field(ge=0, le=2)] | None = None
     output_type: OutputType | None = "dict"
 
-    def to_plan(self, bindings: Bindings) -> MultiAgentRouterPlan:
+    def _build_plan(self, bindings: Bindings) -> MultiAgentRouterPlan:
         agent = self.decider(_ROUTER, self.system_prompt, self.model, temperature=self.temperature)
         router = Filling(
             name=_ROUTER,

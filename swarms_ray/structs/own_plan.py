@@ -48,7 +48,7 @@ class OwnPlan(Structure):
     def __init__(self, /, *values: Any, **settings: Any) -> None:
         super().__init__(*values, **settings)
 
-    def to_plan(self, bindings: Bindings) -> UsersPlan:
+    def _build_plan(self, bindings: Bindings) -> UsersPlan:
         for member in self.agents:
             bindings.plan_of(member)
         # A run sends events only if someone listens from its start, as an agent that prints does.

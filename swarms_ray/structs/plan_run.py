@@ -1,7 +1,6 @@
 """What a user's own plan is given to take its steps with."""
 
 import asyncio
-import inspect
 import time
 from collections import Counter
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
@@ -28,6 +27,7 @@ from swarms_ray.models.images import Image, image_url
 from swarms_ray.plans.own import Announce, AskMember, DoOnce
 from swarms_ray.plans.trail import Mark
 from swarms_ray.structs.answer import Answer
+from swarms_ray.structs.call_identity import call_digest
 from swarms_ray.structs.members import name_of
 from swarms_ray.structs.structure import typed_answer
 from swarms_ray.text import encodable, legal_name, one_line
@@ -88,8 +88,7 @@ class PlanRun:
         if not callable(function):
             raise ConfigError("run.once takes a function and then its arguments, not its result.")
         call, name = partial(function, *values, **keywords), function_name(function)
-        arguments = to_jsonable_python([call.args, call.keywords], fallback=_type_name)
-        mark = self._mark(name, digest(_identity(call.func), arguments), key)
+        mark = self._mark(name, call_digest(call), key)
 
         async def perform(request: Any, coordinator: Peer) -> Any:
             try:
@@ -187,20 +186,6 @@ class PlanRun:
 
     def _submit(self, work: Coroutine[Any, Any, Any]) -> Future[Any]:
         return asyncio.run_coroutine_threadsafe(work, self._runtime_loop)
-
-
-def _identity(function: Callable[..., Any]) -> list[Any]:
-    """A lambda has no name to be known by, so it is known by the names and constants it uses."""
-    name = function_name(function)
-    if not (inspect.isfunction(function) and name == "<lambda>"):
-        return [name]
-    code = function.__code__
-    constants = [repr(each) for each in code.co_consts if isinstance(each, str | int | float)]
-    return [code.co_names, code.co_freevars, constants]
-
-
-def _type_name(value: Any) -> str:
-    return type(value).__name__
 
 
 def _json(value: Any) -> str:

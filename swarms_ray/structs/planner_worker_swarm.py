@@ -22,7 +22,7 @@ class PlannerWorkerSwarm(BuiltIns, Team):
     task_timeout: Seconds | None = None
     output_type: OutputType | None = "dict-all-except-first"
 
-    def to_plan(self, bindings: Bindings) -> PlannerWorkerSwarmPlan:
+    def _build_plan(self, bindings: Bindings) -> PlannerWorkerSwarmPlan:
         def filling(name: str, prompt: str, model: str | None, form: Form, how: str) -> Filling:
             member = bindings.plan_of(self.decider(name, prompt, model))
             return Filling(name=name, member=member, form=form, instruction=how)

@@ -151,7 +151,7 @@ class SpreadSheetSwarm(ModelAccess, Structure):
         results, metadata = self._checked_files(job.run_id, progress.total)
         return job
 
-    def to_plan(self, bindings: Bindings) -> DirectedPlan:
+    def _build_plan(self, bindings: Bindings) -> DirectedPlan:
         """As a member of another structure, it gives its task to every agent and saves no files."""
         rows = self._assignments(bindings, needs_tasks=False)
         loops, at_once = self.max_loops, self.concurrency

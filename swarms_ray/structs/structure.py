@@ -35,7 +35,13 @@ class Structure(Options):
     saved_state_path: Path | None = None
 
     def to_plan(self, bindings: Bindings) -> Plan:
-        """This structure as data. Members become plans through `bindings.plan_of`."""
+        """This structure as data, whether it is run itself or is a member of another."""
+        if self.verbose:
+            bindings.log_events()
+        return self._build_plan(bindings)
+
+    def _build_plan(self, bindings: Bindings) -> Plan:
+        """Members become plans through `bindings.plan_of`."""
         raise NotImplementedError
 
     def run(
@@ -118,8 +124,6 @@ class Structure(Options):
         return typed_answer(outcome, run_id, bindings)
 
     def _bound_plan(self, bindings: Bindings) -> Plan:
-        if self.verbose:
-            bindings.log_events()
         try:
             return self.to_plan(bindings)
         except RecursionError:

@@ -134,7 +134,7 @@ class SwarmRouter(ModelAccess, Structure):
         """`run_many` by another name."""
         return self.run_many(tasks, **options)
 
-    def to_plan(self, bindings: Bindings) -> Plan:
+    def _build_plan(self, bindings: Bindings) -> Plan:
         swarms = self._swarms()
         plans = tuple(map(bindings.plan_of, swarms.values()))
         if len(plans) == 1:

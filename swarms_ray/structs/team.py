@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 from swarms_ray.agents.settings import AgentSettings, ModelAccess
 from swarms_ray.caller.bindings import Bindings
 from swarms_ray.errors import ConfigError
-from swarms_ray.options import Count, Name
+from swarms_ray.options import Count, Name, Options
 from swarms_ray.plans.graph import Graph, GraphPlan, OnFailure, Seat, wiring_of
 from swarms_ray.prompts.teams import roster
 from swarms_ray.settings import default_model
@@ -86,7 +86,8 @@ def _agents_in(structure: Any, seen: set[int]) -> Iterator[AgentSettings]:
     """Its own Agents first, and then those within its other members."""
     seen.add(id(structure))
     is_heavy = isinstance(structure, HeavySwarm)
-    members = list(structure.agents.values() if is_heavy else members_in(structure))
+    held = structure.agents.values() if is_heavy else members_in(structure)
+    members = [member for each in held for member in _unwrapped(each)]
     yield from (member for member in members if isinstance(member, AgentSettings))
     for member in members:
         if (
@@ -95,6 +96,11 @@ def _agents_in(structure: Any, seen: set[int]) -> Iterator[AgentSettings]:
             and id(member) not in seen
         ):
             yield from _agents_in(member, seen)
+
+
+def _unwrapped(held: Any) -> list[Any]:
+    """A graph's `Node` is no member itself, but holds one."""
+    return members_in(held) if isinstance(held, Options) and not callable(held) else [held]
 
 
 def roster_of(members: Sequence[Any]) -> str:
@@ -117,7 +123,7 @@ class GraphTeam(Team):
     def check(self) -> None:
         self.layout()
 
-    def to_plan(self, bindings: Bindings) -> GraphPlan:
+    def _build_plan(self, bindings: Bindings) -> GraphPlan:
         members, graph, loops, at_once = self.layout()
         return GraphPlan(
             name=self.name,
