@@ -1,6 +1,6 @@
 """The swarms that a server offers, and how an order for one becomes a job."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,6 +10,8 @@ from swarms_ray.caller.origin import started_from
 from swarms_ray.caller.runtime import RUNTIME
 from swarms_ray.engine.plan import Outcome, Plan
 from swarms_ray.errors import ConfigError
+from swarms_ray.fingerprint import digest
+from swarms_ray.journal.records import RunRecord
 from swarms_ray.limits.settings import Budget
 from swarms_ray.loading.targets import Target, load_target
 from swarms_ray.models.price import Price
@@ -26,7 +28,10 @@ from swarms_ray_serve.uploads import sheet_job
 
 @dataclass(frozen=True)
 class ServedSwarm:
+    """`scope` tells its runs and sessions from those of another server's swarm of the same name."""
+
     name: str
+    scope: str
     target: Target
     model: str | None
     price: Price | None
@@ -49,7 +54,7 @@ class ServedSwarm:
 
     def session_id(self, clients_name: str) -> str:
         """Clients reach neither the owner's own sessions nor those of another swarm."""
-        return f"served/{self.name}/{clients_name}"
+        return f"served/{self.name}/{self.scope}/{clients_name}"
 
     def check(self, order: Order) -> None:
         """Refuse what only the owner may choose."""
@@ -66,7 +71,21 @@ class ServedSwarm:
         if order.sheet and not self.takes_sheets:
             raise invalid(f"{self.name} is not a SpreadSheetSwarm, so it takes no sheet.", "swarm")
 
-    async def job_for(self, order: Order, run_id: str | None, ledger: Ledger) -> Job[Any]:
+    def check_unchanged(self, record: RunRecord) -> None:
+        """A sheet's rows are not in its run's fingerprint, so their model is compared here."""
+        origin = record.origin or {}
+        if "sheet" in origin and origin.get("sheet_model") != self._sheet_model:
+            message = f"The model of {self.name} has changed since run {record.id} began."
+            raise Refusal(409, "run_conflict", message)
+
+    @property
+    def _sheet_model(self) -> str | None:
+        template = self.target.structure
+        return self.model or template.model_name if isinstance(template, SpreadSheetSwarm) else None
+
+    async def job_for(
+        self, order: Order, run_id: str | None, ledger: Ledger, reserve: Callable[[int], None]
+    ) -> Job[Any]:
         """Unless it is a sheet's, its result is the `Outcome`, whatever the swarm's `output_type`."""
         variables = self.target.context_variables | order.variables
         budget = self.target.budget_within(Budget(**order.budget) if order.budget else None)
@@ -81,6 +100,8 @@ class ServedSwarm:
         }
         origin = {
             "served": True,
+            "scope": self.scope,
+            **({"sheet_model": self._sheet_model} if order.sheet else {}),
             **order.as_origin(),
             **self.target.recipe,
             "context_variables": variables,
@@ -89,7 +110,9 @@ class ServedSwarm:
         with started_from(origin, records_events=order.records_events):
             if order.sheet and isinstance(template := self.target.structure, SpreadSheetSwarm):
                 options["run_id"] = run_id
-                return await sheet_job(template, order.sheet, order.task.text, options, ledger)
+                return await sheet_job(
+                    template, order.sheet, order.task.text, options, ledger, reserve
+                )
             task, bindings = read_run_options(order.task.text, None, options, {})
             return Job(self._plan(bindings), task, bindings, _as_it_is, run_id)
 
@@ -126,8 +149,9 @@ class Catalog:
             structure: Any = target.structure
             if structure.name in self._swarms:
                 raise ConfigError(f"Two targets are named {structure.name!r}. Rename {given}.")
+            scope = digest(structure.name, settings.scope or target.source)[:16]
             swarm = self._swarms[structure.name] = ServedSwarm(
-                structure.name, target, settings.model, settings.price
+                structure.name, scope, target, settings.model, settings.price
             )
             swarm.rehearse()
 
@@ -135,8 +159,12 @@ class Catalog:
         return iter(self._swarms.values())
 
     @property
-    def names(self) -> list[str]:
-        return list(self._swarms)
+    def scopes(self) -> list[str]:
+        return [swarm.scope for swarm in self]
+
+    @property
+    def secret_names(self) -> set[str]:
+        return {name for swarm in self for name in swarm.target.secret_names}
 
     @property
     def environment_names(self) -> set[str]:

@@ -23,7 +23,10 @@ from swarms_ray_serve.settings import ServerSettings, api_key
 _RUNS_BEFORE_ANOTHER_REPLICA = 512
 # Reads, and the refusals themselves, need room beside the runs and their followers.
 _SPARE_REQUESTS = 256
-_ON_THE_HEAD = {"resources": {"node:__internal_head__": 0.001}}
+_HEAD = "node:__internal_head__"
+_ON_THE_HEAD = {"num_cpus": 0, "resources": {_HEAD: 0.001}}
+# A replica that is no longer needed finishes the runs that it has accepted.
+_RETIRING_SECONDS = 24 * 60 * 60
 
 
 class Replica:
@@ -37,7 +40,7 @@ class Replica:
         self._drain_seconds = settings.drain_seconds
         catalog = await asyncio.to_thread(Catalog, settings)
         await asyncio.to_thread(swarms_ray.init)
-        secrets = secret_values(catalog.environment_names)
+        secrets = secret_values(catalog.secret_names)
         self._service = Service(catalog, settings.max_runs, secrets)
         await self._service.ledger.read(lambda runs: None)
         self._recovering = asyncio.create_task(self._service.recover_forever())
@@ -52,12 +55,12 @@ class Replica:
     async def record_autoscaling_stats(self) -> dict[str, float]:
         return {scaling.RUNS: len(self._service.runner.active)}
 
-    async def drain(self) -> None:
-        await self._service.drain(self._drain_seconds)
+    async def drain(self, seconds: float | None = None) -> None:
+        await self._service.drain(self._drain_seconds if seconds is None else seconds)
 
     async def __del__(self) -> None:
         if hasattr(self, "_service"):
-            await self.drain()
+            await self.drain(_RETIRING_SECONDS)
 
 
 def application(
@@ -82,30 +85,33 @@ def application(
         if name not in os.environ:
             raise ConfigError(f"The variable {name} is to be passed on, but it is not set.")
     catalog = Catalog(checked)
-    inherited = not (ray.is_initialized() or os.environ.get("RAY_ADDRESS", "local") != "local")
     swarms_ray.init()
+    if "://" not in catalog.journal and not _is_on_the_head():
+        raise ConfigError(
+            "Runs write an SQLite journal on the head node, so serve from there, "
+            "or put a PostgreSQL URL in SWARMS_RAY_JOURNAL."
+        )
     variables = callers_environment([*catalog.environment_names, *passed])
-    environment = None if inherited else share(variables | {"SWARMS_RAY_JOURNAL": catalog.journal})
-    here = {"label_selector": {"ray.io/node-id": ray.get_runtime_context().get_node_id()}}
-    return _bound(checked, environment, here)
+    return _bound(checked, share(variables | {"SWARMS_RAY_JOURNAL": catalog.journal}))
 
 
 def build(args: Mapping[str, Any]) -> serve.Application:
     """The builder that a Serve config names. Replicas take their keys from their nodes."""
-    return _bound(ServerSettings(**args), None, _ON_THE_HEAD)
+    return _bound(ServerSettings(**args), None)
 
 
-def _bound(
-    settings: ServerSettings, environment: str | None, journals_node: dict[str, Any]
-) -> serve.Application:
+def _is_on_the_head() -> bool:
+    here = ray.get_runtime_context().get_node_id()
+    return any(node["NodeID"] == here and _HEAD in node["Resources"] for node in ray.nodes())
+
+
+def _bound(settings: ServerSettings, environment: str | None) -> serve.Application:
     journal_is_a_file = "://" not in (journal_location() or "")
     cores = ray.cluster_resources().get("CPU", 0) if ray.is_initialized() else 0
     most_requests = 2 * settings.max_runs + _SPARE_REQUESTS
     deployment = serve.deployment(
         serve.ingress()(type("Swarms", (Replica,), {})),
-        ray_actor_options=(
-            {"num_cpus": 0, **journals_node} if journal_is_a_file else {"num_cpus": 0.25}
-        ),
+        ray_actor_options=_ON_THE_HEAD if journal_is_a_file else {"num_cpus": 0.25},
         max_ongoing_requests=most_requests,
         # A burst passes through this queue even when the replicas have room for all of it.
         max_queued_requests=most_requests,
@@ -118,7 +124,7 @@ def _bound(
             look_back_period_s=12,
             policy=AutoscalingPolicy(policy_function=scaling.replicas_needed),
         ),
-        graceful_shutdown_timeout_s=settings.drain_seconds + 5,
+        graceful_shutdown_timeout_s=_RETIRING_SECONDS + 5,
         graceful_shutdown_wait_loop_s=0.2,
         # A replica that holds thousands of streams is slow to answer, not dead.
         health_check_timeout_s=120,

@@ -13,7 +13,7 @@ from swarms_ray_actors.network import NAMESPACE
 _OURS = re.compile(
     r"SWARMS_RAY_.*|OTEL_.*|WORKSPACE_DIR|(AWS|AZURE|VERTEXAI)_.*|.*_(API_KEY|API_BASE|BASE_URL)"
 )
-_SECRET = re.compile(r".*_(KEY|TOKEN|SECRET|PASSWORD)")
+_SECRET = re.compile(r"(.*_)?(KEY|TOKEN|SECRET|PASSWORD)")
 
 # An actor ends with its last handle.
 _keepers: list[Any] = []

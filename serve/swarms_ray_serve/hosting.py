@@ -18,12 +18,14 @@ from swarms_ray_serve.tuning import tuned
 
 APPLICATION = "swarms-ray"
 
+_STOPPING_SECONDS = 5
+
 
 @contextmanager
 def listening(
     built: serve.Application, host: str, port: int, *, ends_ray: bool = False
 ) -> Iterator[Any]:
-    """Yields the application's handle. Ray must be up."""
+    """Yields the application's handle. Ray must be up. Leaving the block drains it."""
     logging.getLogger("ray.serve").setLevel(logging.ERROR)
     if serve.status().proxies:
         raise ConfigError(
@@ -38,7 +40,15 @@ def listening(
         except (RuntimeError, ray.exceptions.RayError, serve.exceptions.RayServeException) as error:
             cause = one_line(str(error).strip().splitlines()[-1])
             raise RuntimeFault(f"The server could not start. {cause}") from None
-        yield handle
+        try:
+            yield handle
+            _drain(handle)
+        except BaseException:
+            # A replica that is merely removed would go on until its runs had finished.
+            _drain(handle, 0, _STOPPING_SECONDS)
+            raise
+        # A shutdown alone would end the proxy before it had sent the last answers.
+        serve.delete(APPLICATION)
     finally:
         # Ray prints warnings as Serve ends its own actors.
         with redirect_stderr(StringIO()):
@@ -55,12 +65,12 @@ def serving(
     with (
         reserved(host, port, haproxy),
         tuned(haproxy),
-        listening(application(targets, **settings), host, port, ends_ray=True) as handle,
+        listening(application(targets, **settings), host, port, ends_ray=True),
     ):
         near = reachable_at(host)
         yield f"http://{f'[{near}]' if ':' in near else near}:{port}"
-        # If this fails, each replica still drains as it is removed.
-        with suppress(RuntimeError, ray.exceptions.RayError):
-            handle.broadcast("drain").results(return_exceptions=True)
-        # A shutdown alone would end the proxy before it had sent the last answers.
-        serve.delete(APPLICATION)
+
+
+def _drain(handle: Any, seconds: float | None = None, timeout: float | None = None) -> None:
+    with suppress(RuntimeError, TimeoutError, ray.exceptions.RayError):
+        handle.broadcast("drain", seconds).results(timeout_s=timeout, return_exceptions=True)

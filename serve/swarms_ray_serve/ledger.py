@@ -20,9 +20,9 @@ _POLL_SECONDS = 0.1
 
 
 class Ledger:
-    def __init__(self, location: str, names: Sequence[str]) -> None:
+    def __init__(self, location: str, scopes: Sequence[str]) -> None:
         self._location = location
-        self._names = names
+        self._scopes = scopes
         self._thread = ThreadPoolExecutor(1, "ledger")
         self._database: Database | None = None
         self._waiting: dict[asyncio.Future[None], tuple[str, Progress | None]] = {}
@@ -93,4 +93,4 @@ class Ledger:
             self._database = None
         self._database = self._database or open_database(self._location)
         with self._database.transaction() if writes else nullcontext():
-            return job(ServedRuns(self._database, self._names))
+            return job(ServedRuns(self._database, self._scopes))

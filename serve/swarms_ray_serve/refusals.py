@@ -1,5 +1,7 @@
 """Why a request is not carried out."""
 
+from typing import Self
+
 from starlette.exceptions import HTTPException
 
 RETRY_AFTER_SECONDS = 1
@@ -13,6 +15,12 @@ class Refusal(HTTPException):
         super().__init__(status, message, later)
         self.code = code
         self.param = param
+        self.run_id: str | None = None
+
+    def after_start_of(self, run_id: str) -> Self:
+        """OpenAI's clients would send the request again, and pay for the run again."""
+        self.run_id, self.headers = run_id, {"x-should-retry": "false"}
+        return self
 
 
 def draining() -> Refusal:

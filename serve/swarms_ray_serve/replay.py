@@ -33,7 +33,8 @@ def _events_of(run_id: str, step: Step) -> Iterator[events.BaseEvent]:
         if step.status == "rejected":
             yield events.Retry(**end, error="The reply could not be used.", wait_seconds=0)
             return
-        if text := output.get("text", message["content"]):
+        # An output guardrail may have blocked this text, or never seen it.
+        if not output.get("withheld") and (text := output.get("text", message["content"])):
             yield events.Text(**end, text=text)
         calls = message.get("tool_calls") or []
         yield events.ModelFinished(**end, usage=step.usage, tool_calls=calls)

@@ -1,6 +1,7 @@
 """Starts the runs of one replica, within its limits, and lets them finish before it ends."""
 
 import asyncio
+from collections.abc import Sequence
 from contextvars import Context
 from typing import Any, NamedTuple
 
@@ -38,45 +39,79 @@ class _Start(Listener):
             self.heard.set_result(None)
 
 
+def _overloaded() -> Refusal:
+    return Refusal(429, "overloaded", "The server has all the runs that it can hold.")
+
+
 class Runner:
     def __init__(self, catalog: Catalog, ledger: Ledger, max_runs: int) -> None:
         self.active: dict[asyncio.Task[Outcome], Held] = {}
         self.is_draining = False
-        self.is_drained = False
+        self._drained = asyncio.Event()
         self._catalog = catalog
         self._ledger = ledger
         self._max_runs = max_runs
         self._held_bytes = 0
+        self._preparing = 0
+
+    @property
+    def is_drained(self) -> bool:
+        return self._drained.is_set()
 
     def require_room(self, size: int = 0) -> None:
         if self.is_draining:
             raise draining()
-        if len(self.active) >= self._max_runs or self._held_bytes + size > MOST_HELD_BYTES:
-            raise Refusal(429, "overloaded", "The server has all the runs that it can hold.")
+        has_all = len(self.active) + self._preparing >= self._max_runs
+        if has_all or self._held_bytes + size > MOST_HELD_BYTES:
+            raise _overloaded()
 
     async def start(
         self,
         order: Order,
         size: int = 0,
         run_id: str | None = None,
-        listener: Listener | None = None,
+        listeners: Sequence[Listener] = (),
     ) -> Running:
         """`size` is the request's, in bytes, which the run holds on to."""
         self.require_room(size)
-        job = await self._catalog.find(order.swarm).job_for(order, run_id, self._ledger)
-        self.require_room(size)
-        if listener:
-            job.bindings.listeners.append(listener)
+        reserved = 0
+
+        def reserve(more: int) -> None:
+            nonlocal reserved
+            if self._held_bytes + more > MOST_HELD_BYTES:
+                raise _overloaded()
+            reserved += more
+            self._held_bytes += more
+
+        # A sheet waits for its turn to be read, and takes up room meanwhile.
+        self._preparing += 1
+        try:
+            reserve(size)
+            swarm = self._catalog.find(order.swarm)
+            job = await swarm.job_for(order, run_id, self._ledger, reserve)
+            if self.is_draining:
+                raise draining()
+        except BaseException:
+            self._held_bytes -= reserved
+            raise
+        finally:
+            self._preparing -= 1
+        job.bindings.listeners.extend(listeners)
         # In the request's context, Ray would cancel with it the calls that all runs share.
         outcome = asyncio.create_task(self._finish(job), context=Context())
-        self.active[outcome] = Held(job.run_id, size, order.background)
-        self._held_bytes += size
+        self.active[outcome] = Held(job.run_id, reserved, order.background)
         outcome.add_done_callback(self._forget)
         return Running(job.run_id, outcome)
 
-    async def start_stored(self, order: Order, size: int = 0, run_id: str | None = None) -> Running:
+    async def start_stored(
+        self,
+        order: Order,
+        size: int = 0,
+        run_id: str | None = None,
+        listeners: Sequence[Listener] = (),
+    ) -> Running:
         """Returns once the journal has the run, so that it outlives this replica."""
-        running = await self.start(order, size, run_id, start := _Start())
+        running = await self.start(order, size, run_id, [*listeners, start := _Start()])
         either: list[asyncio.Future[Any]] = [start.heard, running.outcome]
         try:
             await asyncio.wait(either, return_when="FIRST_COMPLETED")
@@ -92,8 +127,15 @@ class Runner:
         """Background runs that outlast this are not cancelled, so the next server resumes them."""
         self.is_draining = True
         if self.active and not self.is_drained:
-            await asyncio.wait(list(self.active), timeout=seconds)
-        self.is_drained = True
+            # Another drain, with less time, ends this one too.
+            waits = [
+                asyncio.create_task(asyncio.wait(list(self.active))),
+                asyncio.create_task(self._drained.wait()),
+            ]
+            await asyncio.wait(waits, timeout=seconds, return_when="FIRST_COMPLETED")
+            for wait in waits:
+                wait.cancel()
+        self._drained.set()
         for outcome, held in self.active.items():
             if not held.background:
                 outcome.cancel()
@@ -103,7 +145,7 @@ class Runner:
             return await job.wait_async()
         except asyncio.CancelledError:
             if self.is_drained:
-                raise draining() from None
+                raise draining().after_start_of(job.run_id) from None
             raise
 
     def _forget(self, outcome: asyncio.Task[Outcome]) -> None:

@@ -2,13 +2,15 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
+import msgspec
 from msgspec.structs import replace
 
-from swarms_ray.errors import ConfigError, SwarmError
+from swarms_ray.caller.listeners import Listener
+from swarms_ray.errors import ConfigError
 from swarms_ray.fingerprint import digest
 from swarms_ray.journal.records import RunEnd, RunRecord
 from swarms_ray.text import describe, encodable
@@ -31,7 +33,7 @@ class Service:
     def __init__(self, catalog: Catalog, max_runs: int, secrets: list[str]) -> None:
         self.catalog = catalog
         self.secrets = secrets
-        self.ledger = Ledger(catalog.journal, catalog.names)
+        self.ledger = Ledger(catalog.journal, catalog.scopes)
         self.runner = Runner(catalog, self.ledger, max_runs)
 
     async def get(self, run_id: str) -> RunRecord:
@@ -42,14 +44,15 @@ class Service:
         self.catalog.find(order.swarm).check(order)
         running: Running | None
         if idempotency_key:
-            run_id = f"key-{digest(idempotency_key)[:32]}"
-            running = await self._start_once(order, size, run_id)
+            run_id, running = await self.start_once(order, size, idempotency_key)
         elif order.background:
             run_id, _ = running = await self.runner.start_stored(order, size)
         else:
             run_id, _ = running = await self.runner.start(order, size)
         if order.background:
             return await self.get(run_id)
+        if idempotency_key and not running:
+            running = await self.take_over(order, size, idempotency_key)
         if running:
             try:
                 await running.outcome
@@ -61,8 +64,35 @@ class Service:
                     raise
         return await self._when_ended(run_id)
 
+    async def start_once(
+        self, order: Order, size: int, key: str, listeners: Sequence[Listener] = ()
+    ) -> tuple[str, Running | None]:
+        """The id of the key's run, and the run itself if this request started or resumed it."""
+        swarm = self.catalog.find(order.swarm)
+        run_id = f"key-{digest(swarm.scope, key)[:32]}"
+        order = replace(order, request_hash=digest(order))
+        async with self.ledger.exclusively(run_id):
+            if record := await self.ledger.read(lambda runs: runs.get(run_id)):
+                if (record.origin or {}).get("request_hash") != order.request_hash:
+                    message = "This Idempotency-Key was used with another request."
+                    raise Refusal(409, "idempotency_key_reused", message, "Idempotency-Key")
+                # A waiting run ends with its connection, which is when its client tries again.
+                if order.background or not await self._was_cut_off(record):
+                    return run_id, None
+                swarm.check_unchanged(record)
+            return run_id, await self.runner.start_stored(order, size, run_id, listeners)
+
+    async def take_over(
+        self, order: Order, size: int, key: str, listeners: Sequence[Listener] = ()
+    ) -> Running | None:
+        """Waits for the key's run, which another request holds, and resumes it if that one leaves."""
+        while True:
+            run_id, running = await self.start_once(order, size, key, listeners)
+            if running or not await self._was_cut_off(await self._when_ended(run_id)):
+                return running
+
     async def cancel(self, run_id: str) -> RunRecord:
-        await self.ledger.write(lambda runs: runs.cancel(runs.served(run_id).id))
+        await self.ledger.write(lambda runs: runs.cancel_on_request(run_id))
         with suppress(TimeoutError):
             async with asyncio.timeout(_CANCEL_SECONDS):
                 return await self._when_ended(run_id)
@@ -139,24 +169,17 @@ class Service:
         await self.runner.drain(seconds)
         self.ledger.wake_all()
 
-    async def _start_once(self, order: Order, size: int, run_id: str) -> Running | None:
-        order = replace(order, request_hash=digest(order))
-        async with self.ledger.exclusively(run_id):
-            record = await self.ledger.read(lambda runs: runs.get(run_id))
-            if record and (record.origin or {}).get("request_hash") != order.request_hash:
-                message = "This Idempotency-Key was used with another request."
-                raise Refusal(409, "idempotency_key_reused", message, "Idempotency-Key")
-            # A waiting run ends with its connection, which is when its client tries again.
-            if record and (order.background or record.status not in ("cancelled", "interrupted")):
-                return None
-            return await self.runner.start_stored(order, size, run_id)
+    async def _was_cut_off(self, record: RunRecord) -> bool:
+        return await self.ledger.read(lambda runs: runs.was_cut_off(record))
 
     async def _continue(self, record: RunRecord, budget: dict[str, Any] | None = None) -> None:
         order = replace(order_of(record), background=True)
+        swarm = self.catalog.find(order.swarm)
+        swarm.check_unchanged(record)
         if budget is not None:
             order = replace(order, budget=budget)
-            self.catalog.find(order.swarm).check(order)
-        await self.runner.start_stored(order, run_id=record.id)
+            swarm.check(order)
+        await self.runner.start_stored(order, len(msgspec.msgpack.encode(order)), record.id)
 
     async def _recover(self, run_id: str) -> None:
         self.runner.require_room()
@@ -168,7 +191,11 @@ class Service:
                 await self._continue(record)
             except ConfigError as error:
                 # The swarm has changed since. Trying again would never end.
-                await self.ledger.write(_failing(run_id, error))
+                await self.ledger.write(_failing(run_id, describe(error)))
+            except Refusal as refusal:
+                if refusal.status_code in (429, 503):
+                    raise
+                await self.ledger.write(_failing(run_id, refusal.detail))
 
     async def _when_ended(self, run_id: str) -> RunRecord:
         def look(runs: ServedRuns) -> tuple[Progress | None, RunRecord | None]:
@@ -180,7 +207,7 @@ class Service:
             if ended:
                 return ended
             if self.runner.is_drained:
-                raise draining()
+                raise draining().after_start_of(run_id)
             await self.ledger.change(run_id, progress, QUIET_SECONDS)
 
 
@@ -198,5 +225,5 @@ def _ended(runs: ServedRuns, run_id: str, progress: Progress | None) -> RunRecor
     return None if record.status == "running" or _is_abandoned(record) else record
 
 
-def _failing(run_id: str, error: SwarmError) -> Callable[[ServedRuns], None]:
-    return lambda runs: runs.end([RunEnd(run_id, "failed", error=describe(error))])
+def _failing(run_id: str, error: str) -> Callable[[ServedRuns], None]:
+    return lambda runs: runs.end([RunEnd(run_id, "failed", error=error)])

@@ -23,12 +23,14 @@ class ServerSettings(Options):
 
     `model` replaces the model of every agent, and `price` is for those that have none.
     `max_runs` is for one replica. `max_replicas` defaults to half of the cluster's cores.
+    Servers with the same `scope` share a swarm's runs and sessions. By default it is the swarm's path.
     """
 
     targets: Annotated[
         list[Annotated[str, BeforeValidator(_path_as_text)]], AsList, Field(min_length=1)
     ]
     folder: Annotated[str, BeforeValidator(_path_as_text)] | None = None
+    scope: Trimmed | None = None
     model: Trimmed | None = None
     price: Prices | None = None
     budget: Budget | None = None

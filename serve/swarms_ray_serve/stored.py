@@ -1,5 +1,6 @@
 """The journal's served runs. The owner's other runs there are never shown to clients."""
 
+import time
 from collections.abc import Collection, Sequence
 from functools import cache
 from typing import Any, NamedTuple
@@ -8,7 +9,7 @@ from pydantic_core import from_json as partial_json
 
 from swarms_ray.journal.admin import RunAdmin
 from swarms_ray.journal.database import Database, Row
-from swarms_ray.journal.records import RunRecord, RunStatus
+from swarms_ray.journal.records import RunRecord, RunStatus, Step
 from swarms_ray.journal.store import RUN_COLUMNS
 from swarms_ray.text import one_line
 from swarms_ray_serve.refusals import Refusal
@@ -16,7 +17,7 @@ from swarms_ray_serve.replay import events_from_steps
 
 Numbered = list[tuple[int, dict[str, Any]]]
 
-_SERVED = '{"served":true,%'
+_CANCELLATION = "cancellation"
 _EVENTS_AT_ONCE = 1000
 _IDS_AT_ONCE = 500
 
@@ -30,22 +31,37 @@ class Progress(NamedTuple):
 
 
 class ServedRuns(RunAdmin):
-    def __init__(self, database: Database, names: Sequence[str]) -> None:
+    def __init__(self, database: Database, scopes: Sequence[str]) -> None:
         super().__init__(database)
-        self._names = names
-        self._ours = f"name IN ({_marks(names)}) AND origin LIKE ?"
-        self._our_values = [*names, _SERVED]
+        self._scopes = scopes
+        # Scopes are all of one length, and an origin begins with its scope.
+        self._our_values = [f'{{"served":true,"scope":"{scope}"' for scope in scopes]
+        self._ours = f"substr(origin, 1, {len(self._our_values[0])}) IN ({_marks(scopes)})"
         self._is_alive = cache(database.is_alive)
 
     def find(self, run_id: str) -> RunRecord | None:
         record = self.get(run_id)
-        is_ours = record and record.name in self._names and (record.origin or {}).get("served")
+        is_ours = record and (record.origin or {}).get("scope") in self._scopes
         return record if is_ours else None
 
     def served(self, run_id: str) -> RunRecord:
         if record := self.find(run_id):
             return record
         raise Refusal(404, "run_not_found", f"There is no run {run_id!r}.", "run_id")
+
+    def cancel_on_request(self, run_id: str) -> None:
+        """A note tells it from a run whose client left, which goes on when it is sent again."""
+        record, now = self.served(run_id), time.time()
+        if self.cancel(run_id) and (record.origin or {}).get("request_hash"):
+            note = Step(
+                _CANCELLATION, _CANCELLATION, "function", "done", record.name, "", {}, now, now
+            )
+            self.add_steps([(run_id, note)])
+
+    def was_cut_off(self, record: RunRecord) -> bool:
+        if record.status == "cancelled":
+            return not self.steps(record.id, _CANCELLATION)
+        return record.status == "interrupted"
 
     def page(
         self, limit: int, swarm: str | None, status: RunStatus | None, after: str | None

@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 
 from swarms_ray.caller.runtime import RUNTIME
 from swarms_ray.errors import ConfigError
+from swarms_ray.warm.record import find_warm_runtime
 
 # Our handlers never block, so threads only cost.
 _ALWAYS = {
@@ -29,6 +30,10 @@ def tuned(haproxy: bool) -> Iterator[None]:
     """With `haproxy`, requests reach replicas through HAProxy and not Serve's Python proxy."""
     if haproxy and (sys.platform != "linux" or RUNTIME.nodes_may_have_keys()):
         raise ConfigError("--haproxy needs Linux, and a Ray that this command starts itself.")
+    if haproxy and not os.environ.get("RAY_ADDRESS") and find_warm_runtime():
+        raise ConfigError(
+            "--haproxy cannot use the warm runtime. Run `swarms-ray down`, or set RAY_ADDRESS=local."
+        )
     # Ray puts a node's id into these paths, and a socket's path must stay short.
     with TemporaryDirectory(dir="/tmp" if haproxy else None) as folder:
         wanted = _ALWAYS | (_for_haproxy(folder) if haproxy else {})

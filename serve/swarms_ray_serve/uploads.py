@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from pathlib import Path
@@ -24,6 +25,8 @@ from swarms_ray_serve.stored import ServedRuns
 MOST_SHEET_BYTES = 8 * 1024 * 1024
 MOST_ROWS = 20_000
 
+# An allowance for a row's agent, its plan and its answer.
+_BYTES_OF_A_ROW = 8 * 1024
 _NAME = "The sheet"
 # No row has this place, since theirs all hold a `#`.
 _RESULTS = "results"
@@ -34,10 +37,17 @@ _files = ThreadPoolExecutor(1, "sheets")
 
 
 async def sheet_job(
-    template: SpreadSheetSwarm, sheet: Sheet, task: str, options: RunOptions, ledger: Ledger
+    template: SpreadSheetSwarm,
+    sheet: Sheet,
+    task: str,
+    options: RunOptions,
+    ledger: Ledger,
+    reserve: Callable[[int], None],
 ) -> SheetJob:
     if len(sheet.content) > MOST_SHEET_BYTES:
         raise Refusal(413, "body_too_large", f"{_NAME} is larger than {MOST_SHEET_BYTES >> 20} MB.")
+    # Counting comes first, because an agent costs far more than a row.
+    reserve(_BYTES_OF_A_ROW * await asyncio.wrap_future(_files.submit(_count_rows, sheet)))
     job = await asyncio.wrap_future(
         _files.submit(copy_context().run, _checked_job, template, sheet, task, options)
     )
@@ -79,13 +89,16 @@ async def results_file(ledger: Ledger, run_id: str, suffix: str) -> bytes:
     return await asyncio.wrap_future(_files.submit(render, await ledger.read(latest)))
 
 
+def _count_rows(sheet: Sheet) -> int:
+    table = read_table(sheet.content, _NAME, lambda cells: len(cells) > 1, sheet.encoding)
+    if (count := len(table.rows) if table else 0) > MOST_ROWS:
+        raise invalid(f"{_NAME} has more than {MOST_ROWS:,} rows.")
+    return count
+
+
 def _checked_job(
     template: SpreadSheetSwarm, sheet: Sheet, task: str, options: RunOptions
 ) -> SheetJob:
-    # Counting comes first, because an agent costs far more than a row.
-    table = read_table(sheet.content, _NAME, lambda cells: len(cells) > 1, sheet.encoding)
-    if table and len(table.rows) > MOST_ROWS:
-        raise invalid(f"{_NAME} has more than {MOST_ROWS:,} rows.")
     with TemporaryDirectory() as folder:
         (path := Path(folder, _NAME)).write_bytes(sheet.content)
         swarm = SpreadSheetSwarm(

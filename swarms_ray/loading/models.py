@@ -20,6 +20,7 @@ class Secrets:
 
     def __init__(self) -> None:
         self.names: set[str] = set()
+        self.names_of_keys: set[str] = set()
 
     def read(self, name: Any, place: str) -> str:
         with at(place):
@@ -39,7 +40,9 @@ class Secrets:
         filled = dict(settings)
         for key in (secret, *plain):
             if (named := f"{key}_env") in filled:
-                filled[key] = self.read(filled.pop(named), within(place, named))
+                filled[key] = self.read(variable := filled.pop(named), within(place, named))
+                if key == secret:
+                    self.names_of_keys.add(variable)
         return filled
 
 

@@ -24,7 +24,7 @@ class Target:
     """`load_target(**recipe)` builds it again.
 
     `client_variables` are the context variables that HTTP clients may set, and
-    `environment_names` are the variables from which the file takes its keys.
+    `environment_names` are the variables that the file reads. `secret_names` hold its keys and tokens.
     """
 
     structure: Structure
@@ -34,6 +34,15 @@ class Target:
     context_variables: dict[str, Any] = field(default_factory=dict)
     client_variables: frozenset[str] = frozenset()
     environment_names: frozenset[str] = frozenset()
+    secret_names: frozenset[str] = frozenset()
+
+    @property
+    def source(self) -> str:
+        """Where it comes from, however its path was spelled."""
+        target, folder = str(self.recipe["target"]), Path(self.recipe["folder"])
+        if is_import_path(target):
+            return f"{folder.resolve()}:{target}"
+        return str((folder / Path(target).expanduser()).resolve())
 
     def apply_limits(self) -> None:
         """They are in force from the first run on. Where one is set already, the stricter holds."""
@@ -102,5 +111,5 @@ def _from_file(path: Path, recipe: dict[str, Any]) -> Target:
             limits[builder.models.name_of(model)] = Limit(**mapping(given, place))
     structure = builder.build()
     client_variables = frozenset(str(name) for name, _ in opened)
-    names = frozenset(builder.secrets.names)
-    return Target(structure, recipe, budget, limits, variables, client_variables, names)
+    names, keys = frozenset(builder.secrets.names), frozenset(builder.secrets.names_of_keys)
+    return Target(structure, recipe, budget, limits, variables, client_variables, names, keys)

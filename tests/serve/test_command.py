@@ -14,6 +14,7 @@ import pytest
 
 from swarms_ray.caller.runtime import RUNTIME
 from swarms_ray.testing import Hang
+from tests.cluster.processes import private_machine
 from tests.serve.client import KEY, Client, eventually, free_port, user
 from tests.support import ROOT, child_environment, cli, installed_command, run_python
 
@@ -96,7 +97,9 @@ def test_sigterm_drains_and_the_next_server_finishes_what_was_left(models, gate)
         gate.set()
         assert (refused.status_code, refused.headers["Retry-After"]) == (503, "1")
         assert slow.result().json()["choices"][0]["message"]["content"] == "Finished in time."
-        assert never.result().json()["error"]["code"] == "draining"
+        cut_short = never.result().json()["error"]
+        assert (cut_short["code"], bool(cut_short["run_id"])) == ("draining", True)
+        assert never.result().headers["x-should-retry"] == "false"
         assert process.wait(90) == 0
         assert process.stderr.read() == "Letting runs finish. Press Ctrl-C to stop at once.\n"
 
@@ -113,6 +116,35 @@ def test_sigterm_drains_and_the_next_server_finishes_what_was_left(models, gate)
         more = {"swarm": "helper", "task": "More.", "background": True}
         eventually(lambda: api.post("/v1/runs", json=more).status_code == 202, 120)
         gate.set()
+
+
+def test_it_serves_on_the_warm_runtime():
+    def command(*arguments):
+        environment = child_environment(own_ray=True, **machine)
+        return subprocess.run(
+            [installed_command(), *arguments], env=environment, capture_output=True, text=True
+        )
+
+    with private_machine() as machine:
+        try:
+            assert command("up").returncode == 0
+            refused = command("serve", "team.yaml", "--haproxy", "--port", str(free_port()))
+            assert (refused.returncode, "--haproxy" in refused.stderr) == (2, True)
+            with served(free_port(), **machine) as (_, api):
+                assert api.start("helper")["answer"] == "Answer 1."
+        finally:
+            command("down")
+
+
+def test_sigterm_during_start_up_ends_quietly():
+    command = [installed_command(), "serve", "team.yaml", "--port", str(free_port())]
+    environment = child_environment(own_ray=True)
+    process = psutil.Popen(command, env=environment, stderr=subprocess.PIPE, text=True)
+    try:
+        eventually(lambda: any("ServeC" in each.name() for each in process.children(True)))
+    finally:
+        process.terminate()
+    assert (process.communicate()[1], process.returncode) == ("", 0)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Ray has HAProxy only on Linux.")

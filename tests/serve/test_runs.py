@@ -1,6 +1,8 @@
 import csv
+import http.client
 import io
-from concurrent.futures import ThreadPoolExecutor
+import json
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import httpx
 import pytest
@@ -8,7 +10,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from python_calamine import CalamineWorkbook
 
 from swarms_ray.testing import Call, Failure, Hang, Reply
-from tests.serve.client import SHOP_KEY, eventually
+from tests.serve.client import SHOP_KEY, eventually, user
 from tests.support import actor_processes
 
 SHEET = 'agent_name,system_prompt,task,team\none,Be one.,"First, 完",x\ntwo,Be two.,Second,y\n'
@@ -99,7 +101,7 @@ def test_one_idempotency_key_is_one_run(background, api, server):
     assert api.post("/v1/runs", json=other, headers=key).status_code == 409
 
 
-def test_a_waiting_run_that_was_cut_off_goes_on_when_it_is_sent_again(api, server):
+def test_a_cancelled_run_stays_cancelled_when_it_is_sent_again(api, server):
     server.script = lambda _: Hang() if len(server.requests) == 6 else None
     body, key = {"swarm": "HeavySwarm", "task": "Go."}, {"Idempotency-Key": "cut-off"}
     with (
@@ -110,7 +112,26 @@ def test_a_waiting_run_that_was_cut_off_goes_on_when_it_is_sent_again(api, serve
         server.wait_for(lambda: len(server.requests) == 6, 60)
         assert api.post(f"/v1/runs/{api.latest()['id']}/cancel").json()["status"] == "cancelled"
         assert waiting.result().json()["status"] == "cancelled"
-    assert api.start("HeavySwarm", "Go.", key)["answer"] == "Answer 7."
+    assert api.start("HeavySwarm", "Go.", key)["status"] == "cancelled"
+    assert len(server.requests) == 6
+
+
+@pytest.mark.parametrize("path", ["/v1/runs", "/v1/chat/completions"])
+def test_a_request_sent_again_takes_over_when_the_first_is_cut_off(path, api, server):
+    server.script = lambda _: Hang() if len(server.requests) == 6 else None
+    chat = {"model": "HeavySwarm", "messages": user("Go.")}
+    body = chat if "chat" in path else {"swarm": "HeavySwarm", "task": "Go."}
+    key = {"Idempotency-Key": f"again {path}"}
+    first = http.client.HTTPConnection(api.url.removeprefix("http://"))
+    first.request("POST", path, json.dumps(body), {**api.headers, **key})
+    server.wait_for(lambda: len(server.requests) == 6, 60)
+    with ThreadPoolExecutor(1) as pool:
+        second = pool.submit(api.post, path, json=body, headers=key)
+        assert not wait([second], 0.5).done
+        first.close()
+        assert "Answer 7." in second.result().text
+    assert "Answer 7." in api.post(path, json=body, headers=key).text
+    assert len(server.requests) == 7
 
 
 def test_an_approved_call_runs_once_however_many_approve_it(api, server, folder):
@@ -178,7 +199,7 @@ def test_a_sheet_is_uploaded_and_its_result_fetched(api, server, gate):
         ("two", "'=Be two. Second", "y"),
     ]
     workbook = io.BytesIO(api.get(f"{result}?format=xlsx").content)
-    book = CalamineWorkbook.from_filelike(workbook, load_merged_cells=False)
+    book = CalamineWorkbook.from_filelike(workbook)
     assert book.get_sheet_by_index(0).to_python()[2][3] == "=Be two. Second"
 
 

@@ -110,6 +110,12 @@ def test_a_large_body_is_refused_before_it_is_sent(api, url):
     assert api.post(RUNS, content=(bytes(1 << 20) for _ in range(33))).status_code == 413
 
 
+def test_a_path_that_needs_no_key_takes_no_body(url):
+    for path in "/", "/healthz", "/viewer/main.js":
+        for content in b"x", iter([b"x"]):
+            assert httpx.request("GET", url + path, content=content).status_code == 413
+
+
 def test_past_the_limit_comes_429_and_accepted_runs_finish(api, server, gate):
     server.script = lambda _: gate.passed()
     body = {"swarm": "Agent", "task": "Go.", "background": True}

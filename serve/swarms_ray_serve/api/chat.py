@@ -2,27 +2,37 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
+from contextvars import Context
 from typing import Annotated, Any, Literal
 
+import msgspec
 from fastapi import APIRouter, Request, Response
+from msgspec.structs import replace
 from pydantic import BaseModel, Field
 
 from swarms_ray.caller.listeners import Listener, cannot_withdraw
 from swarms_ray.engine.plan import Outcome, Task
 from swarms_ray.events import Event
+from swarms_ray.journal.records import RunRecord
 from swarms_ray.usage import Usage
 from swarms_ray_serve.api import sending
 from swarms_ray_serve.api.bodies import Budget, Message, amounts_of
 from swarms_ray_serve.api.errors import documented, error_body
 from swarms_ray_serve.api.gate import JsonRoute, at_the_end, body_size
+from swarms_ray_serve.api.runs import IdempotencyKey
 from swarms_ray_serve.catalog import ServedSwarm
 from swarms_ray_serve.orders import Order
-from swarms_ray_serve.refusals import invalid
+from swarms_ray_serve.refusals import Refusal, invalid
 from swarms_ray_serve.runner import Running
 from swarms_ray_serve.service import QUIET_SECONDS, Service
 
 _ABOUT_IMAGES = "Look at this."
+_UNANSWERED = {
+    "paused": (409, "approval_needed"),
+    "cancelled": (409, "run_cancelled"),
+    "stopped": (402, "budget_exceeded"),
+}
 
 
 class StreamOptions(BaseModel):
@@ -116,12 +126,18 @@ def chat_routes(service: Service) -> APIRouter:
             **documented(400, 402, 404, 409, 413, 429, 500, 502, 504),
         },
     )
-    async def create_chat_completion(body: ChatRequest, request: Request) -> Response:
+    async def create_chat_completion(
+        body: ChatRequest, request: Request, idempotency_key: IdempotencyKey = None
+    ) -> Response:
         """Run a swarm on the last message. The run is cancelled if the client leaves."""
         swarm, order = service.catalog.find(body.model, "model"), body.order()
         swarm.check(order)
         relay = _Relay(swarm.answering_step) if body.stream else None
-        running = await service.runner.start(order, body_size(request), listener=relay)
+        size, listeners = body_size(request), [relay] if relay else []
+        if idempotency_key:
+            running = await _start_once(service, order, size, idempotency_key, listeners)
+        else:
+            running = await service.runner.start(order, size, listeners=listeners)
         at_the_end(request, running.outcome.cancel)
         head = {
             "id": f"chatcmpl-{running.run_id}",
@@ -150,6 +166,28 @@ def chat_routes(service: Service) -> APIRouter:
         return model_of(service.catalog.find(model, "model"))
 
     return router
+
+
+async def _start_once(
+    service: Service, order: Order, size: int, key: str, listeners: Sequence[Listener]
+) -> Running:
+    run_id, running = await service.start_once(order, size, key, listeners)
+
+    async def follow() -> Outcome:
+        if resumed := await service.take_over(order, size, key, listeners):
+            return await resumed.outcome
+        return _outcome_of(await service.get(run_id))
+
+    # In the request's context, Ray would cancel with it the calls that all runs share.
+    return running or Running(run_id, asyncio.create_task(follow(), context=Context()))
+
+
+def _outcome_of(record: RunRecord) -> Outcome:
+    if record.status == "done":
+        return replace(msgspec.convert(record.result, Outcome), usage=record.usage)
+    status, code = _UNANSWERED.get(record.status, (500, "run_failed"))
+    message = record.error or f"Run {record.id} is {record.status}."
+    raise Refusal(status, code, message).after_start_of(record.id)
 
 
 class _Relay(Listener):

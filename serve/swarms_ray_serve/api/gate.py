@@ -16,6 +16,7 @@ from swarms_ray_serve.api.errors import error_response
 from swarms_ray_serve.refusals import Refusal, invalid
 
 MOST_BODY_BYTES = 32 * 1024 * 1024
+MOST_ARRIVING_BYTES = 256 * 1024 * 1024
 MOST_NESTING = 32
 MOST_VALUES = 200_000
 
@@ -31,6 +32,7 @@ class Gate:
         self._key = key.encode()
         self._secrets = secrets
         self._responses = responses
+        self._arriving_bytes = 0
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -47,8 +49,12 @@ class Gate:
 
         try:
             headers = dict(scope["headers"])
-            self._check_key(scope, headers.get(b"authorization", b""))
-            if (body := await _read_body(headers.get(b"content-length"), receive)) is not None:
+            path = scope["path"].removeprefix(scope.get("root_path", ""))
+            if not (is_open := path in _OPEN_PATHS or path.startswith("/viewer/")):
+                self._check_key(headers.get(b"authorization", b""))
+            declared = int(headers.get(b"content-length") or 0)
+            body = await self._read_body(declared, 0 if is_open else MOST_BODY_BYTES, receive)
+            if body is not None:
                 await self._until_client_leaves(scope, body, receive, counted)
         except Exception as error:
             response = error_response(error, self._secrets)
@@ -56,10 +62,7 @@ class Gate:
                 await response(scope, receive, counted)
         return None
 
-    def _check_key(self, scope: Scope, authorization: bytes) -> None:
-        path = scope["path"].removeprefix(scope.get("root_path", ""))
-        if path in _OPEN_PATHS or path.startswith("/viewer/"):
-            return
+    def _check_key(self, authorization: bytes) -> None:
         scheme, _, key = authorization.partition(b" ")
         if not (hmac.compare_digest(key.strip(), self._key) and scheme.lower() == b"bearer"):
             refusal = Refusal(
@@ -67,6 +70,29 @@ class Gate:
             )
             refusal.headers = {"WWW-Authenticate": "Bearer"}
             raise refusal
+
+    async def _read_body(self, declared: int, most: int, receive: Receive) -> bytes | None:
+        """None if the client has left."""
+        size, parts = 0, []
+        try:
+            async with asyncio.timeout(_BODY_SECONDS):
+                while max(size, declared) <= most:
+                    if (message := await receive())["type"] != "http.request":
+                        return None
+                    parts.append(part := message.get("body", b""))
+                    size += len(part)
+                    self._arriving_bytes += len(part)
+                    if part and self._arriving_bytes > MOST_ARRIVING_BYTES:
+                        raise Refusal(429, "overloaded", "Too many bodies are arriving at once.")
+                    if not message.get("more_body") and size <= most:
+                        return b"".join(parts)
+        except TimeoutError:
+            slow = f"The body took over {_BODY_SECONDS} s to come."
+            raise Refusal(408, "slow_body", slow) from None
+        finally:
+            self._arriving_bytes -= size
+        cause = f"The body is larger than {most >> 20} MB." if most else "This path takes no body."
+        raise Refusal(413, "body_too_large", cause)
 
     async def _until_client_leaves(
         self, scope: Scope, body: bytes, receive: Receive, send: Send
@@ -100,23 +126,6 @@ def body_size(request: Request) -> int:
 def at_the_end(request: Request, callback: Callable[[], Any]) -> None:
     """It is called when the response is complete or the client has left."""
     request.scope[_EXTRAS][1].callback(callback)
-
-
-async def _read_body(declared: bytes | None, receive: Receive) -> bytes | None:
-    """None if the client has left."""
-    size, parts = 0, []
-    try:
-        async with asyncio.timeout(_BODY_SECONDS):
-            while max(size, int(declared or 0)) <= MOST_BODY_BYTES:
-                if (message := await receive())["type"] != "http.request":
-                    return None
-                parts.append(message.get("body", b""))
-                size += len(parts[-1])
-                if not message.get("more_body") and size <= MOST_BODY_BYTES:
-                    return b"".join(parts)
-    except TimeoutError:
-        raise Refusal(408, "slow_body", f"The body took over {_BODY_SECONDS} s to come.") from None
-    raise Refusal(413, "body_too_large", f"The body is larger than {MOST_BODY_BYTES >> 20} MB.")
 
 
 class _JsonRequest(Request):

@@ -24,7 +24,7 @@ class _Snapshot(Collector):
 def metric_routes(service: Service, replica: str, responses: Counter[int]) -> APIRouter:
     router = APIRouter(tags=["Operations"])
     # Summing a large journal must not hold up the reads of other requests.
-    ledger = Ledger(service.catalog.journal, service.catalog.names)
+    ledger = Ledger(service.catalog.journal, service.catalog.scopes)
 
     @router.get(
         "/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}}

@@ -16,7 +16,19 @@ _LINE_ENDS = str.maketrans({each: f"\\u{ord(each):04x}" for each in "\x85\u2028\
 
 
 def to_json(value: Any, secrets: list[str]) -> str:
-    return redact(msgspec.json.encode(value).decode(), secrets)
+    encoded = msgspec.json.encode(value)
+    if any(msgspec.json.encode(secret)[1:-1] in encoded for secret in secrets if secret):
+        encoded = msgspec.json.encode(_redacted(msgspec.json.decode(encoded), secrets))
+    return encoded.decode()
+
+
+def _redacted(value: Any, secrets: list[str]) -> Any:
+    """Only text is changed, since a replacement in encoded JSON could break it."""
+    if isinstance(value, dict):
+        return {redact(key, secrets): _redacted(each, secrets) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_redacted(each, secrets) for each in value]
+    return redact(value, secrets) if isinstance(value, str) else value
 
 
 def json_response(

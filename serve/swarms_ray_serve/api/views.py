@@ -75,7 +75,7 @@ def run_of(record: RunRecord) -> dict[str, Any]:
     session = record.task.get("session")
     return summary_of(record) | {
         "background": origin.get("background", False),
-        "session": session and session.removeprefix(f"served/{record.name}/"),
+        "session": session and session.rpartition("/")[2],
         "is_sheet": "sheet" in origin,
         "answer": outcome and outcome.text,
         "cut_off": bool(outcome and outcome.cut_off),

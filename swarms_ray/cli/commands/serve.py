@@ -19,6 +19,11 @@ _KEY_VARIABLE = "SWARMS_RAY_API_KEY"
 @click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
 @click.option("--port", type=click.IntRange(1, 65535), metavar="N", default=8000, show_default=True)
 @click.option("--model", metavar="NAME", help="The model of every agent.")
+@click.option(
+    "--scope",
+    metavar="NAME",
+    help="Servers with the same one share runs. [default: each target's path]",
+)
 @click.option("--min-replicas", type=int, metavar="N", help="[default: 1]")
 @click.option("--max-replicas", type=int, metavar="N", help="[default: half the cores, at least 2]")
 @click.option("--max-runs", type=int, metavar="N", help="At once, in a replica. [default: 2048]")
@@ -33,7 +38,7 @@ _KEY_VARIABLE = "SWARMS_RAY_API_KEY"
     help="A context variable that clients may set.",
 )
 @click.option(
-    "--pass-env", metavar="NAME", multiple=True, help="A variable for replicas on a joined cluster."
+    "--pass-env", metavar="NAME", multiple=True, help="A variable for replicas on a Ray that is up."
 )
 @click.option(
     "--haproxy", is_flag=True, help="Use HAProxy in place of Serve's slower proxy (Linux)."
@@ -51,6 +56,7 @@ def serve(
 
     spending = common.Spending(options)
     own = (
+        "scope",
         "min_replicas",
         "max_replicas",
         "max_runs",
@@ -75,9 +81,14 @@ def serve(
     if not os.environ.get(_KEY_VARIABLE):
         made_key = os.environ[_KEY_VARIABLE] = f"sr-{secrets.token_urlsafe(24)}"
 
-    hosting = import_module("swarms_ray_serve.hosting")
-    with _Signals() as signals, hosting.serving(targets, host, port, **settings) as url:
-        signals.begin_serving()
+    # Ray would otherwise put in a handler of its own, which aborts the process at SIGTERM.
+    os.environ.setdefault("RAY_DISABLE_FAILURE_SIGNAL_HANDLER", "1")
+    with (
+        _Signals() as signals,
+        import_module("swarms_ray_serve.hosting").serving(targets, host, port, **settings) as url,
+    ):
+        if not signals.begin_serving():
+            return
         common.note(f"Serving {', '.join(targets)} at {url}/v1")
         if made_key:
             common.note(f"API key: {made_key}  (set {_KEY_VARIABLE} to keep one)")
@@ -87,10 +98,14 @@ def serve(
 
 
 class _Signals:
-    """The first one that comes while serving starts the drain. Any other interrupts."""
+    """The first one that comes while serving starts the drain. Any other interrupts.
+
+    A SIGTERM during start-up waits for the start to finish, so that all of it can be undone.
+    """
 
     def __init__(self) -> None:
         self._is_serving = False
+        self._has_asked = False
         self.received: SimpleQueue[int] = SimpleQueue()
 
     def __enter__(self) -> Self:
@@ -102,13 +117,13 @@ class _Signals:
         for number, handler in self._earlier.items():
             signal.signal(number, handler)
 
-    def begin_serving(self) -> None:
+    def begin_serving(self) -> bool:
+        """False if the end has been asked for already."""
         self._is_serving = True
-        # Ray, as it starts, puts in a handler of its own that aborts the process.
-        signal.signal(signal.SIGTERM, self._handle)
+        return self.received.empty()
 
     def _handle(self, number: int, frame: object) -> None:
-        if not self._is_serving:
+        if self._has_asked or not (self._is_serving or number == signal.SIGTERM):
             raise KeyboardInterrupt
-        self._is_serving = False
+        self._has_asked = True
         self.received.put(number)
