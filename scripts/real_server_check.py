@@ -1,12 +1,13 @@
 """Runs a HeavySwarm, a streamed chat and a sheet against a real OpenAI-compatible server.
 
-Start one on loopback, in an environment of its own, and give this script its URL and model:
+Start one on loopback, and give this script its URL and model. With llama.cpp, and SmolLM2-135M-Instruct
+converted by its `convert_hf_to_gguf.py`:
 
-    pip install torch "transformers[serving]"
-    transformers serve HuggingFaceTB/SmolLM2-135M-Instruct --host 127.0.0.1 --port 8000
-    python scripts/real_server_check.py http://127.0.0.1:8000/v1 HuggingFaceTB/SmolLM2-135M-Instruct
+    llama-server -m smol.gguf --host 127.0.0.1 --port 8000
+    python scripts/real_server_check.py http://127.0.0.1:8000/v1 smol
 
-llama.cpp, Ollama and vLLM serve as well. It checks the wire format, not the quality of the answers.
+It checks the wire format, not the quality of the answers. A model this small can write HeavySwarm's
+questions only on a server that enforces `response_format`, which `transformers serve` does not.
 """
 
 import argparse
@@ -44,17 +45,25 @@ def streamed_chat(model: str, access: dict[str, Any]) -> tuple[bool, str]:
 def sheet(model: str, access: dict[str, Any]) -> tuple[bool, str]:
     home = Path(os.environ["SWARMS_RAY_HOME"])
     (home / "agents.csv").write_text(SHEET)
-    swarm = SpreadSheetSwarm(load_path=home / "agents.csv", workspace_dir=home, model_name=model, **access)
+    swarm = SpreadSheetSwarm(
+        load_path=home / "agents.csv", workspace_dir=home, model_name=model, **access
+    )
     summary = swarm.run()
     return summary["tasks_completed"] == 3, summary["outputs"][0]["result"]
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
     parser.add_argument("url")
     parser.add_argument("model")
     arguments = parser.parse_args()
-    checks: list[Callable[[str, dict[str, Any]], tuple[bool, str]]] = [streamed_chat, sheet, heavy_swarm]
+    checks: list[Callable[[str, dict[str, Any]], tuple[bool, str]]] = [
+        streamed_chat,
+        sheet,
+        heavy_swarm,
+    ]
     failed = False
     with tempfile.TemporaryDirectory() as home:
         os.environ["SWARMS_RAY_HOME"] = home

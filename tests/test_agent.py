@@ -4,7 +4,7 @@ from typing import Literal
 import pytest
 from pydantic import BaseModel, field_validator
 
-from swarms_ray import Agent, Price
+from swarms_ray import Agent, Price, SequentialWorkflow
 from swarms_ray.errors import AgentTimeout, ContextOverflow, EmptyReply, InvalidOutput, ModelError
 from swarms_ray.testing import Call, Failure, Hang, Reply, in_process
 from tests.support import PNG
@@ -265,3 +265,14 @@ def test_in_process_runs_the_same_code(server):
         assert Agent(tools=[double]).run("Go", run_id="local") == "eight"
     assert Agent(tools=[double]).run("Go", run_id="local") == "eight"
     assert server.requests[-1].last == "8"
+
+
+def test_each_run_reports_only_its_own_usage(server):
+    server.script = lambda request: Reply("x", input_tokens=60, output_tokens=40)
+    chain = SequentialWorkflow(agents=[Agent(name=name) for name in "abc"], output_type=None)
+    for _ in range(2):
+        usage = chain.run("Go").usage
+        assert (usage.total_tokens, usage.cost_usd) == (
+            300,
+            pytest.approx(3 * (60 * 2.5 + 40 * 15) / 1e6),
+        )

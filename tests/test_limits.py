@@ -198,3 +198,17 @@ def test_an_agents_actor_may_die_while_it_waits_for_a_slot(server, limit):
             for actor in actor_processes("AgentActor"):
                 actor.kill()
     assert event.text == "Done."
+
+
+def test_a_run_cancelled_while_it_waits_never_starts_and_frees_its_place(server, limit):
+    async def main():
+        first = asyncio.create_task(Agent().arun("First"))
+        await asyncio.to_thread(server.wait_for, lambda: server.requests, 60)
+        with pytest.raises(TimeoutError):
+            await asyncio.wait_for(Agent().arun("Queued"), 0.2)
+        await asyncio.gather(first, Agent().arun("Last"))
+
+    server.script = [Reply("Done.", delay=2), "Done."]
+    limit(concurrency=1)
+    asyncio.run(main())
+    assert [request.last for request in server.requests] == ["First", "Last"]

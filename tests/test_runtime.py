@@ -8,7 +8,7 @@ import pytest
 
 from swarms_ray import Agent, HeavySwarm, errors
 from swarms_ray.engine.coordinator.placement import actor_budget
-from swarms_ray.testing import Hang
+from swarms_ray.testing import Hang, Reply
 from tests.support import actor_processes, alive, run_python, start_python
 
 
@@ -115,3 +115,16 @@ def test_every_error_survives_pickling():
         twin = pickle.loads(pickle.dumps(error))
         assert (type(twin), str(twin), vars(twin)) == (kind, "the message", vars(error))
     assert len(kinds) > 20
+
+
+def test_more_calls_at_once_than_files_may_be_open(server):
+    code = """
+import asyncio, resource
+resource.setrlimit(resource.RLIMIT_NOFILE, (400, 400))
+from swarms_ray import Agent
+async def main():
+    print(len(await asyncio.gather(*(Agent(retry_attempts=0).arun("Go") for _ in range(600)))))
+asyncio.run(main())
+"""
+    server.script = lambda request: Reply("Done.", delay=0.5)
+    assert run_python(code, own_ray=True) == "600\n"

@@ -316,3 +316,17 @@ def test_a_ray_function_that_cannot_travel_fails_before_any_call(server):
     with pytest.raises(ValueError, match=r"The tool locked cannot be sent.*remove @ray.remote"):
         Agent(tools=[locked]).run("Go")
     assert server.requests == []
+
+
+def test_falsy_results_are_the_same_in_every_kind_of_run(server):
+    agent = Agent(tools=[tool(lambda: value, name="give")])
+    server.script = lambda request: (
+        Reply(calls=[Call("give")]) if request.last == "Go" else request.last
+    )
+    for value in 0, False, []:
+        answers = {
+            agent.run("Go"),
+            asyncio.run(agent.arun("Go")),
+            list(agent.stream("Go"))[-1].text,
+        }
+        assert answers == {str(value)}

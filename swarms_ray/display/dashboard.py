@@ -138,7 +138,7 @@ class Dashboard(ProgressLines):
             rows = sorted(rows, key=lambda row: (row.state == "done", row.state == "waiting"))[
                 :room
             ]
-        name_width = min(24, max((len(row.agent) for row in rows), default=5))
+        name_width = 1 + min(24, max((len(row.agent) for row in rows), default=5))
         text_width = max(6, width - name_width - 44)
         table = Table(
             Column("Agent", width=name_width, no_wrap=True),

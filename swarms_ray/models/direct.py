@@ -1,5 +1,7 @@
 """The direct transport: OpenAI's wire format over aiohttp, for servers of the user's own."""
 
+import errno
+import os
 from functools import lru_cache
 from typing import Any
 from urllib.request import getproxies, proxy_bypass
@@ -8,7 +10,7 @@ import aiohttp
 import msgspec
 from yarl import URL
 
-from swarms_ray.errors import ModelError, ModelUnreachable, PermanentModelError
+from swarms_ray.errors import ModelError, ModelUnreachable, PermanentModelError, RateLimited
 from swarms_ray.models.call import Completion, ModelCall, OnText
 from swarms_ray.models.faults import error_detail, refusal
 from swarms_ray.models.replies import malformed, read_reply
@@ -20,6 +22,9 @@ from swarms_ray.version import __version__
 
 MOST_REPLY_BYTES = 128 * 1024 * 1024
 
+_OUT_OF_SOCKETS = (errno.EMFILE, errno.ENFILE, errno.EADDRNOTAVAIL)
+_FILES_KEPT_FREE = 200
+
 _decode = msgspec.json.Decoder().decode
 
 
@@ -27,7 +32,7 @@ class DirectTransport:
     def __init__(self) -> None:
         self._session = aiohttp.ClientSession(
             # Servers commonly drop a connection after five idle seconds.
-            connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=4),
+            connector=aiohttp.TCPConnector(limit=_most_connections(), keepalive_timeout=4),
             timeout=aiohttp.ClientTimeout(total=None),
             # Callers with different keys share this session.
             cookie_jar=aiohttp.DummyCookieJar(),
@@ -49,6 +54,11 @@ class DirectTransport:
                 completion = read_reply(route, _json(route, await _body(route, response)))
         except aiohttp.ClientConnectorError as error:
             cause = route.redact(describe(error.os_error))
+            if error.errno in _OUT_OF_SOCKETS:
+                # The cure is that of a 429: send fewer at once.
+                raise RateLimited(
+                    f"This machine has no socket left for {route.model}. {cause}"
+                ) from None
             raise ModelUnreachable(
                 f"Cannot reach {route.model} at {url.origin()}. {cause}"
             ) from None
@@ -61,6 +71,12 @@ class DirectTransport:
 
     async def close(self) -> None:
         await self._session.close()
+
+
+def _most_connections() -> int:
+    """As many as this process may open. Further calls wait for one. Zero means no limit."""
+    most_files = os.sysconf("SC_OPEN_MAX") if hasattr(os, "sysconf") else -1
+    return max(most_files - _FILES_KEPT_FREE, most_files // 2, 0)
 
 
 @lru_cache(maxsize=256)

@@ -1,0 +1,59 @@
+"""The heavy suite's workload on each store, and the readers of a large journal."""
+
+import os
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+from urllib.request import Request, urlopen
+
+from benchmarks.contenders import over_http
+from benchmarks.contenders.ours import heavy as heavy
+from swarms_ray import runs
+from swarms_ray.settings import journal_location
+
+
+def use_journal(location: str) -> int:
+    os.environ["SWARMS_RAY_JOURNAL"] = location
+    return 0
+
+
+def fill(steps: int) -> int:
+    """Makes one served run, and copies its rows until the journal has this many steps."""
+    _ask("/v1/runs", b'{"swarm": "heavy", "task": "Should we expand?"}')
+    [first] = runs.recent()
+    copies = (
+        f"WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < {steps // 6})"
+    )
+    with closing(sqlite3.connect(journal_location() or "")) as journal, journal:
+        for table, run_id in ("runs", "id"), ("steps", "run_id"):
+            columns = [
+                row[1]
+                for row in journal.execute(f"PRAGMA table_info({table})")
+                if row[1] != "number"
+            ]
+            changed = {run_id: "printf('copy-%07d', i)", "started": "started - i"}
+            values = ", ".join(changed.get(column, column) for column in columns)
+            journal.execute(
+                f"INSERT INTO {table} ({', '.join(columns)}) {copies} SELECT {values} "
+                f"FROM n CROSS JOIN (SELECT * FROM {table} WHERE {run_id} = ?)",
+                [first.id],
+            )
+    return 1
+
+
+def read(what: str) -> int:
+    """`what` is a route of the server, or the arguments of a command."""
+    if what.startswith("/"):
+        _ask(what)
+    else:
+        subprocess.run(
+            [sys.executable, "-m", "swarms_ray", *what.split()], capture_output=True, check=True
+        )
+    return 0
+
+
+def _ask(route: str, body: bytes | None = None) -> None:
+    headers = {"Authorization": f"Bearer {over_http.KEY}", "Content-Type": "application/json"}
+    with urlopen(Request(over_http._our_server() + route, body, headers), timeout=120) as response:
+        response.read()
