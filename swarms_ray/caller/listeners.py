@@ -84,6 +84,6 @@ class RepeatFilter:
             self._unfinished.pop(event.step, None)
         if event.type in ("reset", "retry"):
             return True
-        key = event.type, event.step, getattr(event, "call_id", "")
-        self._this_play[key] += 1
-        return self._this_play[key] > self._heard[key]
+        key = event.type, event.step, vars(event).get("call_id", "")
+        count = self._this_play[key] = self._this_play.get(key, 0) + 1
+        return count > self._heard.get(key, 0)

@@ -20,7 +20,7 @@ class Pacing(Enum):
     """
 
     REMOTE_CALLS = 0.0004, 0.025
-    SOCKET = 0.00005, 0.004
+    SOCKET = 0.00002, 0.002
 
 
 class Mailbox:
