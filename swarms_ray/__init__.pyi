@@ -1,7 +1,10 @@
 from . import runs as runs
 from . import sessions as sessions
+from . import tracing as tracing
 from .caller.runtime import init as init
 from .caller.runtime import shutdown as shutdown
+from .evals.cases import Case as Case
+from .evals.evaluation import aevaluate as aevaluate
 from .evals.evaluation import evaluate as evaluate
 from .limits.settings import Budget as Budget
 from .limits.settings import Limit as Limit
@@ -23,6 +26,7 @@ from .structs.groupchat import GroupChat as GroupChat
 from .structs.heavy_swarm import HeavySwarm as HeavySwarm
 from .structs.hierarchical_swarm import HierarchicalSwarm as HierarchicalSwarm
 from .structs.llm_council import LLMCouncil as LLMCouncil
+from .structs.ma_blocks import Aggregate as Aggregate
 from .structs.ma_blocks import aaggregate as aaggregate
 from .structs.ma_blocks import aggregate as aggregate
 from .structs.majority_voting import MajorityVoting as MajorityVoting
@@ -46,7 +50,3 @@ from .tools.mcp import MCPServer as MCPServer
 from .tools.result import Result as Result
 from .usage import Usage as Usage
 from .version import __version__ as __version__
-from .evals.evaluation import aevaluate as aevaluate
-from .evals.cases import Case as Case
-from . import tracing as tracing
-from .structs.ma_blocks import Aggregate as Aggregate

@@ -1,7 +1,7 @@
 """SpreadSheetSwarm on distinct rows with autosave on, and `aggregate` over 100 agents.
 
 A sheet's time covers reading the CSV, one call a row and saving the output, once a small sheet has
-warmed the process. `swarms` is timed on 200 rows, in one process as ours is called from one. With
+warmed the process. `swarms` does the same rows in one process, as ours is called from one. With
 a model that takes 0.2 s, ours and bare aiohttp both keep 256 calls in flight. `aggregate` runs on
 a model that takes 1 s, so the slowest worker plus the aggregator is 2 s. Last, one runtime does
 10,000 rows and then 100,000, and its actors are weighed after each; not grown means within 3%.
@@ -43,7 +43,7 @@ def run(bench: Bench) -> None:
 
     def swarms(entrant: Entrant) -> None:
         _sheet(entrant, 10)
-        bench.record(RATE, entrant.name, _sheet(entrant, bench.scaled(200)).rate)
+        bench.record(RATE, entrant.name, _sheet(entrant, rows).rate)
 
     def bare(entrant: Entrant) -> None:
         entrant.server.control(latency=ROW_LATENCY)

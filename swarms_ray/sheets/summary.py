@@ -1,8 +1,9 @@
 """What a sheet's run returns, and the part of it that is exported as JSON."""
 
-import json
 from pathlib import Path
 from typing import Any
+
+from pydantic_core import to_json
 
 from swarms_ray.files import replacing
 from swarms_ray.sheets.writing import saving
@@ -26,7 +27,7 @@ def summary_of(
 
 
 def metadata_of(summary: Summary) -> str:
-    return json.dumps({key: summary[key] for key in _EXPORTED}, ensure_ascii=False, indent=4)
+    return to_json({key: summary[key] for key in _EXPORTED}, indent=4).decode()
 
 
 def write_metadata(path: Path, summary: Summary) -> None:

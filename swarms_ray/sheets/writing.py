@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
+from pydantic_core import to_json
 from xlsxwriter import Workbook
 from xlsxwriter.exceptions import XlsxFileError
 
@@ -138,7 +139,7 @@ class ResultsFile:
 
     def _write(self, draft: Path, records: list[Record]) -> None:
         if self._suffix == ".json":
-            draft.write_text(json.dumps(records, ensure_ascii=False, indent=4), encoding="utf-8")
+            draft.write_bytes(to_json(records, indent=4))
             return
         header = list(dict.fromkeys([*_HEADER, *(key for record in records for key in record)]))
         rows = [header, *([record.get(heading, "") for heading in header] for record in records)]
