@@ -2,6 +2,7 @@
 
 import os
 import re
+import signal
 
 import pytest
 
@@ -12,6 +13,11 @@ from tests.postgres import Postgres
 _OUTSIDE_SETTINGS = re.compile(
     r"SWARMS_RAY_.*|RAY_ADDRESS|WORKSPACE_DIR|OTEL_.*|.*_(API_KEY|API_BASE|BASE_URL)"
 )
+
+
+def pytest_configure():
+    # A shell's background job ignores Ctrl-C, and so would the programs that tests interrupt.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session", autouse=True)
