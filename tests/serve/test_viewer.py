@@ -1,4 +1,5 @@
 import shutil
+from contextlib import contextmanager
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -68,16 +69,6 @@ def test_a_run_is_started_watched_and_approved(page, url, server, gate):
     expect(page.locator(".spent")).to_have_text(["15 tokens · $0.0200", "30 tokens · $0.0400"])
 
 
-def test_a_call_is_rejected_with_a_reason(page, url, api, server):
-    calls = [Call("transfer_to_refunds"), Call("refund", {"order": "x"})]
-    server.script = [*(Reply(calls=[call]) for call in calls), "Sorry."]
-    page.goto(f"{url}/#key={KEY}&run={api.start('shop')['id']}")
-    page.get_by_label("Reason").fill("Not ours.")
-    page.get_by_role("button", name="Reject").click()
-    expect(page.locator("#outcome")).to_contain_text("Sorry.")
-    assert server.requests[-1].last == "Not ours."
-
-
 def test_a_past_run_is_browsed_and_its_text_stays_text(page, url, api, server):
     server.script = [Reply(MARKUP, [Call("look_up", {"order": MARKUP})]), MARKUP]
     api.start("shop", MARKUP)
@@ -92,3 +83,78 @@ def test_a_past_run_is_browsed_and_its_text_stays_text(page, url, api, server):
     expect(page.locator("#activity .result")).to_contain_text(MARKUP)
     assert page.locator("main img, main script, main a, nav img").count() == 0
     assert page.title() == "swarms-ray"
+
+
+def refunds(*orders):
+    return Reply(calls=[Call("refund", {"order": order}) for order in orders])
+
+
+@contextmanager
+def events_held_back(page):
+    """The page first draws the run as it is stored, and again once its events have come."""
+    held = []
+    page.route("**/events", lambda route: held.append(route), times=1)
+    yield
+    while not held:
+        page.wait_for_timeout(10)
+    held[0].continue_()
+
+
+def after_its_events(page):
+    """The page lists the runs when it has drawn the last of them."""
+    expect(page.locator("#activity li").first).to_be_visible()
+    with page.expect_response("**/v1/runs?*"):
+        pass
+
+
+def test_a_reason_being_typed_outlasts_a_redraw(page, url, api, server):
+    server.script = [Reply(calls=[Call("transfer_to_refunds")]), refunds("x"), "Sorry."]
+    with events_held_back(page):
+        page.goto(f"{url}/#key={KEY}&run={api.start('shop')['id']}")
+        page.get_by_label("Reason").fill("Not ")
+    after_its_events(page)
+    page.keyboard.type("ours.")
+    page.get_by_role("button", name="Reject").click()
+    expect(page.locator("#outcome")).to_contain_text("Sorry.")
+    assert server.requests[-1].last == "Not ours."
+
+
+def test_a_reason_outlasts_the_decisions_on_other_calls(page, url, api, server):
+    calls = refunds("first", "second", "third")
+    server.script = [Reply(calls=[Call("transfer_to_refunds")]), calls, "Sorry."]
+    run = api.start("shop")
+    page.goto(f"{url}/#key={KEY}&run={run['id']}")
+    cards = page.locator(".decision")
+    cards.filter(has_text="third").get_by_label("Reason").fill("Not ours.")
+    cards.filter(has_text="first").get_by_role("button", name="Reject").click()
+    expect(cards).to_have_count(2)
+    [second] = [each["id"] for each in run["interruptions"] if "second" in each["arguments"]]
+    api.post(f"/v1/runs/{run['id']}/reject", json={"call": second}).raise_for_status()
+    expect(cards).to_have_count(1)
+    page.get_by_role("button", name="Reject").click()
+    expect(page.locator("#outcome")).to_contain_text("Sorry.")
+    assert server.requests[-1].last == "Not ours."
+
+
+@pytest.mark.parametrize("part", ["#outcome p", "#run-task", "#run-id", "#totals dd >> nth=-1"])
+def test_a_selection_outlasts_a_redraw(page, url, api, server, part):
+    server.script = ["Here it is."]
+    with events_held_back(page):
+        page.goto(f"{url}/#key={KEY}&run={api.start('shop')['id']}")
+        expect(page.locator("#outcome")).to_contain_text("Here it is.")
+        page.locator(part).select_text()
+    after_its_events(page)
+    assert page.evaluate("getSelection().toString()") == page.locator(part).inner_text()
+
+
+def test_the_list_keeps_the_focus_as_runs_come_and_end(page, url, api, server, gate):
+    server.script = lambda _: gate.passed("Done.")
+    run = api.start("Agent", background=True)
+    page.goto(f"{url}/#key={KEY}")
+    link = page.locator(f"nav a[href$='{run['id']}']")
+    link.focus()
+    gate.set()
+    api.start("Agent", "A later one.")
+    expect(page.locator("nav a").first).to_contain_text("A later one.")
+    expect(link.locator(".status")).to_have_text("done")
+    expect(link).to_be_focused()

@@ -39,6 +39,7 @@ export async function follow(runId, story, signal) {
       const response = await request(`runs/${runId}/events`, { headers, signal });
       const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
       for (let rest = "", read; !(read = await reader.read()).done; ) {
+        signal.throwIfAborted();
         const blocks = (rest + read.value).split("\n\n");
         rest = blocks.pop();
         for (const block of blocks) {

@@ -9,7 +9,6 @@ export function el(tag, properties = {}, ...children) {
 }
 
 export const span = (className, ...children) => el("span", { className }, ...children);
-export const badge = (status) => span(`status ${status}`, status);
 export const count = (number) => number.toLocaleString("en-US");
 
 export function duration(seconds) {
@@ -24,13 +23,30 @@ export function spending({ total_tokens, cost_usd }) {
   return `${count(total_tokens)} tokens${cost_usd === null ? "" : ` · ${dollars(cost_usd)}`}`;
 }
 
-/** Keeps the nodes that are in place, and with them a selection or a click that is under way. */
+// Replacing a node loses what was typed in it, its focus, a selection and a click that is under way.
+// So whatever is drawn more than once goes through the next three functions.
+
+export function setText(node, text) {
+  if (node.textContent !== text) node.textContent = text;
+}
+
 export function setChildren(parent, nodes) {
   const wanted = new Set(nodes);
   for (const child of [...parent.childNodes]) if (!wanted.has(child)) child.remove();
   nodes.forEach((node, place) => {
     if (parent.childNodes[place] !== node) parent.insertBefore(node, parent.childNodes[place] ?? null);
   });
+}
+
+/** A function that draws JSON values into `parent`, and calls `make` only for those that are new. */
+export function listIn(parent, make) {
+  let nodes = new Map();
+  return (values) => {
+    const keyed = values.map((value) => [JSON.stringify(value), value]);
+    nodes = new Map(keyed.map(([key, value]) => [key, nodes.get(key) ?? make(value)]));
+    setChildren(parent, [...nodes.values()].flat());
+    return [...nodes.values()];
+  };
 }
 
 /** Headings, bullets, bold and code. Links and images stay text, so an answer can load nothing. */
@@ -52,4 +68,9 @@ export function formatted(text) {
     }
   });
   return block;
+}
+
+export function setStatus(node, status) {
+  node.className = `status ${status}`;
+  setText(node, status);
 }

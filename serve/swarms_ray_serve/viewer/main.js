@@ -1,7 +1,7 @@
 // Signing in, the list of runs, starting one, and moving between them.
 
 import * as api from "./api.js";
-import { $, badge, el, span, spending } from "./dom.js";
+import { $, el, listIn, setStatus, setText, span, spending } from "./dom.js";
 import { RunPage } from "./run.js";
 
 const REFRESH_MS = 2000;
@@ -10,7 +10,9 @@ const PAGE = 30;
 let swarms = [];
 let shown = null;
 let pages = 1;
-let listed = "";
+// Answers can overtake one another, and an older listing must not replace a newer one.
+let listings = 0;
+let drawnListing = 0;
 
 function showOnly(id) {
   for (const each of ["sign-in", "compose", "run"]) $(each).hidden = each !== id;
@@ -34,6 +36,7 @@ async function attempt(action) {
 }
 
 async function listRuns() {
+  const listing = ++listings;
   const runs = [];
   let hasMore = true;
   for (let page = 0; page < pages && hasMore; page++) {
@@ -42,22 +45,26 @@ async function listRuns() {
     runs.push(...found.data);
     hasMore = found.has_more;
   }
-  const current = runs.find((run) => run.id === shown?.run.id);
-  if (current) await shown.notice(current.status);
-  if (listed === (listed = JSON.stringify([runs, current]))) return;
+  if (listing < drawnListing) return;
+  drawnListing = listing;
   $("older").hidden = !hasMore;
-  $("runs").replaceChildren(...runs.map((run) => linkTo(run, run === current)));
-  if (!runs.length) $("runs").append(el("p", { className: "muted" }, "No runs yet."));
+  $("no-runs").hidden = runs.length > 0;
+  drawLinks(runs.map((run) => run.id)).forEach((link, place) => describeRun(link, runs[place]));
+  await shown?.notice(runs.find((run) => run.id === shown.run.id));
 }
 
-function linkTo(run, isCurrent) {
+const drawLinks = listIn($("runs"), (id) =>
+  el("a", { href: `#run=${id}` }, span("top", el("strong"), span("status")), span("task"), span("muted")));
+
+function describeRun(link, run) {
   const started = new Date(run.started * 1000);
   const isToday = started.toDateString() === new Date().toDateString();
   const when = started.toLocaleString([], { timeStyle: "short", dateStyle: isToday ? undefined : "short" });
-  return el("a", { href: `#run=${run.id}`, ariaCurrent: isCurrent ? "page" : null },
-    span("top", el("strong", {}, run.swarm), badge(run.status)),
-    span("task", run.task),
-    span("muted", `${when} · ${spending(run.usage)}`));
+  link.ariaCurrent = run.id === shown?.run.id ? "page" : null;
+  setText(link.querySelector("strong"), run.swarm);
+  setStatus(link.querySelector(".status"), run.status);
+  setText(link.querySelector(".task"), run.task);
+  setText(link.querySelector(".muted"), `${when} · ${spending(run.usage)}`);
 }
 
 function describeSwarm() {
@@ -68,6 +75,13 @@ function describeSwarm() {
   $("task").required = !swarm.takes_sheets;
   $("variables").replaceChildren(
     ...swarm.client_variables.map((name) => el("label", {}, name, el("input", { name, placeholder: "optional" }))));
+}
+
+function offer(served) {
+  if (swarms.length) return;
+  swarms = served;
+  for (const id of ["swarm", "filter-swarm"]) $(id).append(...swarms.map((each) => new Option(each.id, each.id)));
+  describeSwarm();
 }
 
 async function startRun() {
@@ -104,11 +118,7 @@ async function route() {
   shown = null;
   tell("");
   if (!api.hasKey()) return showOnly("sign-in");
-  if (!swarms.length) {
-    swarms = (await api.get("models")).data;
-    for (const id of ["swarm", "filter-swarm"]) $(id).append(...swarms.map((each) => new Option(each.id, each.id)));
-    describeSwarm();
-  }
+  if (!swarms.length) offer((await api.get("models")).data);
   if (place.has("run")) {
     const hash = location.hash;
     const run = await api.get(`runs/${encodeURIComponent(place.get("run"))}`);

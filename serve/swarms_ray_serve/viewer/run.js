@@ -2,7 +2,7 @@
 
 import { drawActivity, reveal } from "./activity.js";
 import * as api from "./api.js";
-import { $, badge, count, dollars, duration, el, formatted } from "./dom.js";
+import { $, count, dollars, duration, el, formatted, listIn, setStatus, setText } from "./dom.js";
 import { Story } from "./story.js";
 import { drawTimeline } from "./timeline.js";
 
@@ -11,11 +11,21 @@ const UNFINISHED = ["failed", "stopped", "cancelled", "interrupted"];
 
 export class RunPage {
   #story = new Story();
-  #closed = new AbortController();
-  #isFollowing = false;
+  #isClosed = false;
+  #following = null;
   #lane = null;
   #heardAt = 0;
   #heardUpTo = 0;
+  #actions = {
+    Cancel: () => this.#act("cancel"),
+    Resume: () => this.#act("resume"),
+    Reply: () => this.page.reply(this.run),
+    "Download results": () => this.#download(),
+  };
+  #drawActions = listIn($("actions"), (label) => this.#button(label, this.#actions[label]));
+  #drawDecisions = listIn($("decisions"), (call) => this.#decision(call));
+  #drawOutcome = listIn($("outcome"), outcomeOf);
+  #drawTotals = listIn($("totals"), ([name, value]) => el("div", {}, el("dt", {}, name), el("dd", {}, value)));
 
   /** `page` offers `attempt`, `onChange` and `reply`. */
   constructor(run, page) {
@@ -28,27 +38,36 @@ export class RunPage {
 
   close() {
     clearInterval(this.timer);
-    this.#closed.abort();
+    this.#isClosed = true;
+    this.#following?.abort();
   }
 
-  /** Someone else may have decided or resumed. */
-  async notice(status) {
-    if (status === this.run.status || this.#isFollowing) return;
-    this.#show(await api.get(`runs/${this.run.id}`));
-    this.#follow();
+  /** Someone else may have decided or resumed. `listed` is the run in the list, if it is there. */
+  async notice(listed) {
+    const { id, status, ended } = this.run;
+    const hasMoved = (run) => run.status !== status || run.ended !== ended;
+    // The list does not say which calls still wait.
+    if (this.#following || !(status === "paused" || (listed && hasMoved(listed)))) return;
+    const shown = this.run;
+    const run = await api.get(`runs/${id}`);
+    if (shown !== this.run) return;
+    this.#show(run);
+    if (hasMoved(run)) this.#follow();
   }
 
+  /** A stream that began earlier is dropped, since it may end with the run as it was then. */
   #follow() {
-    if (this.#isFollowing) return;
-    this.#isFollowing = true;
+    if (this.#isClosed) return;
+    this.#following?.abort();
+    const following = (this.#following = new AbortController());
     this.page.attempt(async () => {
       try {
-        const run = await api.follow(this.run.id, this.#story, this.#closed.signal);
+        const run = await api.follow(this.run.id, this.#story, following.signal);
         this.#story.interrupt(run.ended ?? undefined);
         this.#show(run);
         this.page.onChange();
       } finally {
-        this.#isFollowing = false;
+        if (this.#following === following) this.#following = null;
       }
     });
   }
@@ -64,8 +83,7 @@ export class RunPage {
   }
 
   async #act(verb, body) {
-    const run = await api.post(`runs/${this.run.id}/${verb}`, body);
-    if (!this.#isFollowing) this.#show(run);
+    this.#show(await api.post(`runs/${this.run.id}/${verb}`, body));
     this.#follow();
     this.page.onChange();
   }
@@ -78,22 +96,23 @@ export class RunPage {
   }
 
   #show(run) {
-    if (this.#closed.signal.aborted) return;
+    if (this.#isClosed) return;
     this.run = run;
-    $("run-swarm").textContent = run.swarm;
-    $("run-status").replaceChildren(badge(run.status));
-    $("run-id").textContent = run.id;
-    $("run-task").textContent = run.task;
-    const isOver = run.status !== "running";
+    const { status, answer, error, cut_off, failures } = run;
+    setText($("run-swarm"), run.swarm);
+    setStatus($("run-status"), status);
+    setText($("run-id"), run.id);
+    setText($("run-task"), run.task);
+    const isOver = status !== "running";
     const actions = [
-      (!isOver || run.status === "paused") && this.#button("Cancel", () => this.#act("cancel")),
-      UNFINISHED.includes(run.status) && this.#button("Resume", () => this.#act("resume")),
-      run.session && run.status === "done" && this.#button("Reply", () => this.page.reply(run)),
-      run.is_sheet && isOver && this.#button("Download results", () => this.#download()),
+      (!isOver || status === "paused") && "Cancel",
+      UNFINISHED.includes(status) && "Resume",
+      run.session && status === "done" && "Reply",
+      run.is_sheet && isOver && "Download results",
     ];
-    $("actions").replaceChildren(...actions.filter(Boolean));
-    $("decisions").replaceChildren(...run.interruptions.map((call) => this.#decision(call)));
-    $("outcome").replaceChildren(...outcomeOf(run));
+    this.#drawActions(actions.filter(Boolean));
+    this.#drawDecisions(run.interruptions);
+    this.#drawOutcome([{ status, answer, error, cut_off, failures }]);
     this.#story.hasChanged = true;
     this.#draw();
   }
@@ -135,8 +154,7 @@ export class RunPage {
       Tokens: count(usage.total_tokens),
       Cost: dollars(usage.cost_usd),
     };
-    $("totals").replaceChildren(
-      ...Object.entries(totals).map(([name, value]) => el("div", {}, el("dt", {}, name), el("dd", {}, value))));
+    this.#drawTotals(Object.entries(totals));
     drawTimeline($("timeline"), story, {
       started: run.started,
       now,

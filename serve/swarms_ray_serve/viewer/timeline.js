@@ -1,6 +1,6 @@
 // A lane for each agent, with time running to the right.
 
-import { count, duration, el, setChildren, span, spending } from "./dom.js";
+import { count, duration, el, setChildren, setText, span, spending } from "./dom.js";
 
 const MOST_LANES = 100;
 const MOST_ITEMS_IN_A_LANE = 300;
@@ -29,7 +29,7 @@ export function drawTimeline(root, story, { started, now, chosen, onLane, onItem
       const width = Math.max(0, share(item.end ?? now) - share(item.start));
       const caption = width < 8 ? "" : (item.tool ?? (item.end === null ? "" : duration(item.end - item.start)));
       node.style.width = `${width}%`;
-      if (node.textContent !== caption) node.textContent = caption;
+      setText(node, caption);
     }
     return node;
   }
@@ -43,7 +43,7 @@ export function drawTimeline(root, story, { started, now, chosen, onLane, onItem
         span("spent")));
     row.className = `lane hue-${lane.number % 8}${chosen && chosen !== lane ? " dimmed" : ""}`;
     setChildren(row.children[1], lane.items.slice(-MOST_ITEMS_IN_A_LANE).map(drawItem));
-    row.children[2].textContent = lane.usage.calls ? spending(lane.usage) : "";
+    setText(row.children[2], lane.usage.calls ? spending(lane.usage) : "");
     return row;
   }
 
