@@ -85,6 +85,18 @@ def test_sessions_approvals_and_budgets_are_stored(server, store):
     assert sessions.delete("s")
 
 
+def test_a_run_that_pauses_just_as_it_is_cancelled_is_cancelled(server, store):
+    def cancel_then_call(request):
+        assert runs.cancel("r")
+        return Reply(calls=[Call("pay")])
+
+    server.script = cancel_then_call
+    agent = Agent(tools=[tool(lambda: "paid", name="pay", needs_approval=True)])
+    with pytest.raises((RunPaused, RunCancelled)):
+        agent.run("Pay", run_id="r")
+    assert (runs.get("r").status, runs.get("r").interruptions) == ("cancelled", [])
+
+
 def test_a_live_run_is_refused_and_can_be_cancelled_from_outside(server, store):
     server.script = [Hang(), "Resumed."]
     with ThreadPoolExecutor() as threads:

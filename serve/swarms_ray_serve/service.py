@@ -92,7 +92,7 @@ class Service:
                 return running
 
     async def cancel(self, run_id: str) -> RunRecord:
-        await self.ledger.write(lambda runs: runs.cancel_on_request(run_id))
+        await self.ledger.write(lambda runs: runs.cancel(runs.served(run_id).id))
         with suppress(TimeoutError):
             async with asyncio.timeout(_CANCEL_SECONDS):
                 return await self._when_ended(run_id)
@@ -186,6 +186,10 @@ class Service:
         async with self.ledger.exclusively(run_id):
             record = await self.ledger.read(lambda runs: runs.find(run_id))
             if not (record and _is_abandoned(record)):
+                return
+            if await self.ledger.read(lambda runs: runs.was_asked_to_cancel(run_id)):
+                # Its owner died before it saw the request.
+                await self.ledger.write(lambda runs: runs.cancel(run_id))
                 return
             try:
                 await self._continue(record)

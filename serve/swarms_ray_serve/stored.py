@@ -1,6 +1,5 @@
 """The journal's served runs. The owner's other runs there are never shown to clients."""
 
-import time
 from collections.abc import Collection, Sequence
 from functools import cache
 from typing import Any, NamedTuple
@@ -9,7 +8,7 @@ from pydantic_core import from_json as partial_json
 
 from swarms_ray.journal.admin import RunAdmin
 from swarms_ray.journal.database import Database, Row
-from swarms_ray.journal.records import RunRecord, RunStatus, Step
+from swarms_ray.journal.records import RunRecord, RunStatus
 from swarms_ray.journal.store import RUN_COLUMNS
 from swarms_ray.text import one_line
 from swarms_ray_serve.refusals import Refusal
@@ -17,7 +16,6 @@ from swarms_ray_serve.replay import events_from_steps
 
 Numbered = list[tuple[int, dict[str, Any]]]
 
-_CANCELLATION = "cancellation"
 _EVENTS_AT_ONCE = 1000
 _IDS_AT_ONCE = 500
 
@@ -49,19 +47,10 @@ class ServedRuns(RunAdmin):
             return record
         raise Refusal(404, "run_not_found", f"There is no run {run_id!r}.", "run_id")
 
-    def cancel_on_request(self, run_id: str) -> None:
-        """A note tells it from a run whose client left, which goes on when it is sent again."""
-        record, now = self.served(run_id), time.time()
-        if self.cancel(run_id) and (record.origin or {}).get("request_hash"):
-            note = Step(
-                _CANCELLATION, _CANCELLATION, "function", "done", record.name, "", {}, now, now
-            )
-            self.add_steps([(run_id, note)])
-
     def was_cut_off(self, record: RunRecord) -> bool:
-        if record.status == "cancelled":
-            return not self.steps(record.id, _CANCELLATION)
-        return record.status == "interrupted"
+        """Its client left or its replica died, so it goes on when it is sent again."""
+        is_unfinished = record.status in ("cancelled", "interrupted")
+        return is_unfinished and not self.was_asked_to_cancel(record.id)
 
     def page(
         self, limit: int, swarm: str | None, status: RunStatus | None, after: str | None

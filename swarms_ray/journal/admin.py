@@ -41,15 +41,23 @@ class RunAdmin(RunStore):
     def cancel(self, run_id: str) -> bool:
         """Whether there was anything to cancel. A live owner sees the request within a second."""
         status = self.require(run_id, lock=True).status
-        if status == "running":
+        if status not in ("done", "failed"):
             self.database.execute("UPDATE runs SET cancel_requested = 1 WHERE id = ?", [run_id])
-        elif status in ("interrupted", "paused", "stopped"):
+        if status in ("interrupted", "paused", "stopped"):
             self.database.execute(
                 "UPDATE runs SET status = 'cancelled', owner = NULL, interruptions = NULL, "
                 "ended = ? WHERE id = ?",
                 [time.time(), run_id],
             )
         return status not in ("done", "failed", "cancelled")
+
+    def was_asked_to_cancel(self, run_id: str) -> bool:
+        """The request stands until the run is resumed. A run whose caller merely left has none."""
+        return bool(
+            self.database.execute(
+                "SELECT 1 FROM runs WHERE id = ? AND cancel_requested = 1", [run_id]
+            )
+        )
 
     def decide(self, run_id: str, which: str | None, rejection: str | None) -> list[Interruption]:
         """`which` is an interruption's id or its call's id, `all`, or None for the only one."""

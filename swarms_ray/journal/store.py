@@ -126,13 +126,15 @@ class RunStore:
         return [run_id for (run_id,) in rows]
 
     def end(self, ends: Sequence[RunEnd]) -> None:
+        """A request to cancel that came too late for its owner to see still ends a resumable run."""
         now = time.time()
+        too_late = "cancel_requested = 1 AND e.status IN ('interrupted', 'paused', 'stopped')"
         self.database.execute_for_rows(
             "WITH e (id, status, ended, result, error, interruptions) AS (VALUES {rows}) "
-            "UPDATE runs SET status = e.status, ended = e.ended, "
-            "result = COALESCE(e.result, runs.result), "
-            "error = e.error, interruptions = e.interruptions, owner = NULL, cancel_requested = 0 "
-            "FROM e WHERE runs.id = e.id",
+            f"UPDATE runs SET status = CASE WHEN {too_late} THEN 'cancelled' ELSE e.status END, "
+            f"interruptions = CASE WHEN {too_late} THEN NULL ELSE e.interruptions END, "
+            "ended = e.ended, result = COALESCE(e.result, runs.result), error = e.error, "
+            "owner = NULL FROM e WHERE runs.id = e.id",
             [
                 (
                     end.id,

@@ -11,7 +11,7 @@ import ray
 import swarms_ray
 from swarms_ray.engine.plan import Task
 from swarms_ray.errors import ConfigError
-from swarms_ray.journal.records import RunEnd, RunRecord, Step
+from swarms_ray.journal.records import RunRecord, Step
 from swarms_ray.testing import Hang
 from swarms_ray.usage import NO_USAGE
 from swarms_ray_serve import application, runner
@@ -73,27 +73,50 @@ def test_a_sheet_is_charged_by_the_row_and_a_refused_one_gives_its_room_back(mon
     asyncio.run(main())
 
 
-def test_an_interrupted_sheet_fails_if_its_model_has_changed(models):
+async def reaching(service, run_id, status):
+    async with asyncio.timeout(60):
+        while (record := await service.get(run_id)).status != status:
+            await asyncio.sleep(0.05)
+    return record
+
+
+async def left_by_a_dead_replica(service, order, models, cancel_requested):
     models.script = lambda _: Hang()
+    run = await service.submit(order, 0, None)
+    await asyncio.to_thread(models.wait_for, lambda: models.requests, 60)
+    await service.cancel(run.id)
+    await reaching(service, run.id, "cancelled")
+    await service.ledger.write(
+        lambda runs: runs.database.execute(
+            "UPDATE runs SET status = 'running', owner = 'dead', cancel_requested = ?",
+            [cancel_requested],
+        )
+    )
+    return run.id
 
-    async def reaching(service, run_id, status):
-        async with asyncio.timeout(60):
-            while (record := await service.get(run_id)).status != status:
-                await asyncio.sleep(0.05)
-        return record
 
+def test_an_interrupted_sheet_fails_if_its_model_has_changed(models):
     async def main():
         old = service_of(SHEETS % "test-model")
-        run = await old.submit(sheet(1), 0, None)
-        await old.cancel(run.id)
-        await reaching(old, run.id, "cancelled")
-        await old.ledger.write(lambda runs: runs.end([RunEnd(run.id, "interrupted")]))
+        run_id = await left_by_a_dead_replica(old, sheet(1), models, cancel_requested=0)
         new = service_of(SHEETS % "another-model")
         recovering = asyncio.create_task(new.recover_forever())
-        assert "has changed" in (await reaching(new, run.id, "failed")).error
+        assert "has changed" in (await reaching(new, run_id, "failed")).error
         recovering.cancel()
 
     asyncio.run(main())
+
+
+def test_a_run_is_not_recovered_if_its_replica_died_as_it_was_being_cancelled(models):
+    async def main():
+        service, order = service_of(), Order("swarm", Task("Go."), background=True)
+        run_id = await left_by_a_dead_replica(service, order, models, cancel_requested=1)
+        recovering = asyncio.create_task(service.recover_forever())
+        await reaching(service, run_id, "cancelled")
+        recovering.cancel()
+
+    asyncio.run(main())
+    assert len(models.requests) == 1
 
 
 def test_only_keys_are_secrets_and_hiding_them_keeps_json_whole(monkeypatch):

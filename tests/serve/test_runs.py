@@ -9,6 +9,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 from python_calamine import CalamineWorkbook
 
+import swarms_ray.runs
 from swarms_ray.testing import Call, Failure, Hang, Reply
 from tests.serve.client import SHOP_KEY, eventually, user
 from tests.support import actor_processes
@@ -101,16 +102,24 @@ def test_one_idempotency_key_is_one_run(background, api, server):
     assert api.post("/v1/runs", json=other, headers=key).status_code == 409
 
 
-def test_a_cancelled_run_stays_cancelled_when_it_is_sent_again(api, server):
+@pytest.mark.parametrize("by", ["http", "python"])
+def test_a_cancelled_run_stays_cancelled_when_it_is_sent_again(
+    by, api, server, folder, monkeypatch
+):
+    monkeypatch.setenv("SWARMS_RAY_HOME", str(folder / "home"))
     server.script = lambda _: Hang() if len(server.requests) == 6 else None
-    body, key = {"swarm": "HeavySwarm", "task": "Go."}, {"Idempotency-Key": "cut-off"}
+    body, key = {"swarm": "HeavySwarm", "task": "Go."}, {"Idempotency-Key": f"cut-off {by}"}
     with (
         ThreadPoolExecutor(1) as pool,
         httpx.Client(base_url=api.url, headers=api.headers) as other,
     ):
         waiting = pool.submit(other.post, "/v1/runs", json=body, headers=key, timeout=60)
         server.wait_for(lambda: len(server.requests) == 6, 60)
-        assert api.post(f"/v1/runs/{api.latest()['id']}/cancel").json()["status"] == "cancelled"
+        run_id = api.latest()["id"]
+        if by == "python":
+            assert swarms_ray.runs.cancel(run_id)
+        else:
+            assert api.post(f"/v1/runs/{run_id}/cancel").json()["status"] == "cancelled"
         assert waiting.result().json()["status"] == "cancelled"
     assert api.start("HeavySwarm", "Go.", key)["status"] == "cancelled"
     assert len(server.requests) == 6
@@ -200,7 +209,9 @@ def test_a_sheet_is_uploaded_and_its_result_fetched(api, server, gate):
     ]
     workbook = io.BytesIO(api.get(f"{result}?format=xlsx").content)
     book = CalamineWorkbook.from_filelike(workbook)
-    assert book.get_sheet_by_index(0).to_python()[2][3] == "=Be two. Second"
+    assert (
+        book.get_sheet_by_index(0, load_merged_cells=False).to_python()[2][3] == "=Be two. Second"
+    )
 
 
 def test_a_cancelled_sheet_keeps_its_finished_rows_and_resumes(api, server):
