@@ -36,8 +36,12 @@ def callers_environment(also: Iterable[str]) -> dict[str, str]:
 def share(variables: Mapping[str, str]) -> str:
     """Returns the name under which replicas find the variables, for as long as this process lives."""
     name = f"environment-{secrets.token_hex(8)}"
+    # On any other node it could be lost, and no replica could start from then on.
+    here = {"ray.io/node-id": ray.get_runtime_context().get_node_id()}
     keeper: Any = (
-        ray.remote(EnvironmentActor).options(name=name, namespace=NAMESPACE, num_cpus=0).remote()
+        ray.remote(EnvironmentActor)
+        .options(name=name, namespace=NAMESPACE, num_cpus=0, label_selector=here)
+        .remote()
     )
     ray.get(keeper.keep.remote(dict(variables)))
     _keepers.append(keeper)

@@ -13,6 +13,8 @@ import pytest
 from swarms_ray.testing import ModelServer
 from tests.cluster.processes import Programs, family_of, private_machine, tell
 
+SERVER_KEY = "server-key-of-the-nodes"
+
 
 class Cluster:
     def __init__(self, host, environment, log):
@@ -69,6 +71,7 @@ def shared_cluster(node_server):
         of_nodes = {
             "OPENAI_BASE_URL": node_server.url,
             "OPENAI_API_KEY": "key-of-the-nodes",
+            "SWARMS_RAY_API_KEY": SERVER_KEY,
             # Even with statistics off, Ray posts one report. This server answers it with a 404.
             "RAY_USAGE_STATS_REPORT_URL": f"{node_server.root_url}/usage",
         }
