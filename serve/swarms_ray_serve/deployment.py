@@ -18,15 +18,13 @@ from swarms_ray.settings import journal_location
 from swarms_ray_serve import scaling
 from swarms_ray_serve.environment import adopt, callers_environment, secret_values, share
 from swarms_ray_serve.refusals import RETRY_AFTER_SECONDS
-from swarms_ray_serve.settings import ServerSettings, api_key
+from swarms_ray_serve.settings import RETIRING_SECONDS, ServerSettings, api_key
 
 _RUNS_BEFORE_ANOTHER_REPLICA = 512
 # Reads, and the refusals themselves, need room beside the runs and their followers.
 _SPARE_REQUESTS = 256
 _HEAD = "node:__internal_head__"
 _ON_THE_HEAD = {"num_cpus": 0, "resources": {_HEAD: 0.001}}
-# A replica that is no longer needed finishes the runs that it has accepted.
-_RETIRING_SECONDS = 24 * 60 * 60
 
 
 class Replica:
@@ -60,7 +58,7 @@ class Replica:
 
     async def __del__(self) -> None:
         if hasattr(self, "_service"):
-            await self.drain(_RETIRING_SECONDS)
+            await self.drain(RETIRING_SECONDS)
 
 
 def application(
@@ -124,7 +122,7 @@ def _bound(settings: ServerSettings, environment: str | None) -> serve.Applicati
             look_back_period_s=12,
             policy=AutoscalingPolicy(policy_function=scaling.replicas_needed),
         ),
-        graceful_shutdown_timeout_s=_RETIRING_SECONDS + 5,
+        graceful_shutdown_timeout_s=RETIRING_SECONDS + 5,
         graceful_shutdown_wait_loop_s=0.2,
         # A replica that holds thousands of streams is slow to answer, not dead.
         health_check_timeout_s=120,

@@ -12,6 +12,8 @@ from swarms_ray.options import Count, Options, Trimmed
 
 KEY_VARIABLE = "SWARMS_RAY_API_KEY"
 SHORTEST_KEY = 16
+# A replica that is no longer needed finishes the runs that it has accepted.
+RETIRING_SECONDS = 24 * 60 * 60
 
 
 def _path_as_text(target: Any) -> Any:

@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 from swarms_ray.caller.runtime import RUNTIME
 from swarms_ray.errors import ConfigError
 from swarms_ray.warm.record import find_warm_runtime
+from swarms_ray_serve.settings import RETIRING_SECONDS
 
 # Our handlers never block, so threads only cost.
 _ALWAYS = {
@@ -55,5 +56,9 @@ def _for_haproxy(folder: str) -> dict[str, str]:
         "RAY_SERVE_ENABLE_HA_PROXY": "1",
         # The wait is for outside load balancers that send to replicas, and there is none.
         "RAY_SERVE_DIRECT_INGRESS_MIN_DRAINING_PERIOD_S": "1",
+        # Each change of replicas replaces HAProxy. The old one would cut its runs off in two minutes.
+        "RAY_SERVE_HAPROXY_HARD_STOP_AFTER_S": str(RETIRING_SECONDS),
+        # These feed Ray's metrics, which are off.
+        "RAY_SERVE_HAPROXY_METRICS_ENABLED": "0",
         **{f"RAY_SERVE_HAPROXY_{name}": value for name, value in own.items()},
     }

@@ -150,7 +150,11 @@ def test_sigterm_during_start_up_ends_quietly():
 @pytest.mark.skipif(sys.platform != "linux", reason="Ray has HAProxy only on Linux.")
 def test_behind_haproxy_runs_are_answered_and_cancelled(models):
     with served(free_port(), "--haproxy") as (process, api):
-        assert "haproxy" in {each.name() for each in process.children(recursive=True)}
+        [command, *_] = (
+            each.cmdline() for each in process.children(True) if each.name() == "haproxy"
+        )
+        # A proxy that is replaced must let its open requests finish.
+        assert "hard-stop-after 86400s" in Path(command[command.index("-f") + 1]).read_text()
         assert api.start("helper")["answer"] == "Answer 1."
         models.script = lambda _: Hang()
         chat = {"model": "helper", "messages": user("Go."), "stream": True}
