@@ -50,6 +50,7 @@ def test_a_run_is_stored_and_replayed(server, store):
         15,
     )
     assert run.task["text"] == run.result["text"] == step.output["message"]["content"] == ODD_TEXT
+    assert [entry["content"] for entry in run.result["transcript"]] == [ODD_TEXT, ODD_TEXT]
     with pytest.raises(NoSuchRun):
         runs.get("other")
 

@@ -26,7 +26,7 @@ def fill(steps: int) -> int:
         f"WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < {steps // 6})"
     )
     with closing(sqlite3.connect(journal_location() or "")) as journal, journal:
-        for table, run_id in ("runs", "id"), ("steps", "run_id"):
+        for table, run_id in ("runs", "id"), ("tasks", "run_id"), ("steps", "run_id"):
             columns = [
                 row[1]
                 for row in journal.execute(f"PRAGMA table_info({table})")

@@ -66,7 +66,8 @@ class ServedRuns(RunAdmin):
         records: list[RunRecord] = []
         while len(records) < limit:
             rows = self.database.execute(
-                f"SELECT {RUN_COLUMNS}, substr(task, 1, 400) FROM runs WHERE {where} "
+                f"SELECT {RUN_COLUMNS}, (SELECT substr(task, 1, 400) FROM tasks WHERE run_id = id) "
+                f"FROM runs WHERE {where} "
                 "AND (started, id) < (?, ?) ORDER BY started DESC, id DESC LIMIT ?",
                 [*values, *place, limit],
             )

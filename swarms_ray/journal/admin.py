@@ -7,7 +7,7 @@ from swarms_ray.journal.records import Interruption, RunRecord, RunStatus, Step
 from swarms_ray.journal.store import RUN_COLUMNS, RunStore, to_json
 from swarms_ray.text import encodable
 
-_TABLES_OF_A_RUN = ("steps", "events", "unsure_spending")
+_TABLES_OF_A_RUN = ("tasks", "steps", "events", "unsure_spending")
 
 
 class RunAdmin(RunStore):

@@ -19,10 +19,12 @@ _TABLES = (
         id TEXT PRIMARY KEY, name TEXT NOT NULL, kind TEXT NOT NULL, fingerprint TEXT NOT NULL,
         status TEXT NOT NULL, owner TEXT, cancel_requested INTEGER NOT NULL DEFAULT 0,
         started DOUBLE PRECISION NOT NULL, ended DOUBLE PRECISION, error TEXT, interruptions TEXT,
-        origin TEXT, task TEXT NOT NULL, result TEXT)""",
+        origin TEXT, result TEXT)""",
     "CREATE INDEX runs_by_start ON runs (started)",
     "CREATE INDEX runs_unfinished ON runs (started) WHERE status IN ('running', 'interrupted', 'paused')",
     "CREATE INDEX runs_to_cancel ON runs (owner) WHERE cancel_requested = 1",
+    # A task may be megabytes, and SQLite writes all of a row again whenever its status changes.
+    "CREATE TABLE tasks (run_id TEXT PRIMARY KEY, task TEXT NOT NULL)",
     """CREATE TABLE steps (
         number {serial}, run_id TEXT NOT NULL, scope TEXT NOT NULL, key TEXT NOT NULL,
         kind TEXT NOT NULL, status TEXT NOT NULL, agent TEXT NOT NULL, input_hash TEXT NOT NULL,

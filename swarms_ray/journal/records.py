@@ -60,6 +60,8 @@ class NewRun(Struct):
 
 
 class RunEnd(Struct):
+    """Where the result's transcript opens with the task's text, that entry's content is None."""
+
     id: str
     status: RunStatus
     result: Any = None

@@ -36,7 +36,7 @@ def open_database(location: str) -> Database:
 
 
 def to_json(value: Any) -> str:
-    return msgspec.json.encode(value).decode()
+    return str(value if type(value) is msgspec.Raw else msgspec.json.encode(value), "utf-8")
 
 
 def encoded(value: Any) -> msgspec.Raw | None:
@@ -61,17 +61,19 @@ class RunStore:
         """Become the owner of these distinct runs. `mine` are the ones that we are executing."""
         now, owner = time.time(), self.database.owner
         added = self.database.execute_for_rows(
-            "INSERT INTO runs (id, name, kind, fingerprint, status, owner, started, origin, task) "
+            "INSERT INTO runs (id, name, kind, fingerprint, status, owner, started, origin) "
             "VALUES {rows} ON CONFLICT (id) DO NOTHING RETURNING id",
             [
-                (
-                    *(run.id, run.name, run.kind, run.fingerprint, "running", owner, now),
-                    *(run.origin and to_json(run.origin), to_json(run.task)),
-                )
+                (run.id, run.name, run.kind, run.fingerprint, "running", owner, now, origin)
                 for run in runs
+                for origin in [run.origin and to_json(run.origin)]
             ],
         )
         new = {run_id for (run_id,) in added}
+        self.database.execute_for_rows(
+            "INSERT INTO tasks VALUES {rows}",
+            [(run.id, to_json(run.task)) for run in runs if run.id in new],
+        )
         return ["new" if run.id in new else self._take_over(run, run.id in mine) for run in runs]
 
     def add_steps(self, steps: Sequence[tuple[str, Step]]) -> None:
@@ -178,7 +180,8 @@ class RunStore:
 
     def get(self, run_id: str) -> RunRecord | None:
         rows = self.database.execute(
-            f"SELECT {RUN_COLUMNS}, task, origin, result, interruptions FROM runs WHERE id = ?",
+            f"SELECT {RUN_COLUMNS}, task, origin, result, interruptions "
+            "FROM runs JOIN tasks ON run_id = id WHERE id = ?",
             [run_id],
         )
         if not rows:
@@ -186,6 +189,9 @@ class RunStore:
         record = self.record(rows[0][:-4])
         record.task, record.origin, record.result, waiting = map(from_json, rows[0][-4:])
         record.interruptions = msgspec.convert(waiting or [], list[Interruption])
+        for opening in (record.result or {}).get("transcript", [])[:1]:
+            if opening["content"] is None:
+                opening["content"] = record.task["text"]
         return record
 
     def record(self, row: Row) -> RunRecord:

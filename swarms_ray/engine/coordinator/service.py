@@ -12,7 +12,7 @@ from swarms_ray.engine.coordinator.journals import OpenJournals
 from swarms_ray.engine.coordinator.placement import Placement
 from swarms_ray.engine.coordinator.run import Run, RunContext
 from swarms_ray.engine.coordinator.session import SessionLocks
-from swarms_ray.engine.plan import Outcome
+from swarms_ray.engine.plan import Outcome, Task
 from swarms_ray.engine.protocol import StartRun
 from swarms_ray.errors import (
     JournalError,
@@ -60,7 +60,7 @@ class Coordinator(Service):
             try:
                 async with self._journals.cancellable(journal, request.run_id):
                     outcome = await self._play(request, caller, journal, resumed)
-                ended = journal.end(RunEnd(request.run_id, "done", outcome))
+                ended = journal.end(RunEnd(request.run_id, "done", _without(request.task, outcome)))
             except BaseException as error:
                 # The run's own error says more than a failure to record it.
                 with suppress(JournalError):
@@ -117,6 +117,14 @@ class Coordinator(Service):
             last = events.RunFinished(run_id=context.id, text=outcome.text, usage=outcome.usage)
             journal.add_event(context.id, last.model_dump_json())
         return outcome
+
+
+def _without(task: Task, outcome: Outcome) -> Outcome:
+    """The journal has the task already, and puts it back when the result is read."""
+    entries = outcome.transcript
+    if not entries or entries[0].content != task.text:
+        return outcome
+    return replace(outcome, transcript=[replace(entries[0], content=None), *entries[1:]])
 
 
 async def _spent(run: Run) -> Usage:
