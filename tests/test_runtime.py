@@ -1,5 +1,6 @@
 """How Ray is started, shared and ended."""
 
+import asyncio
 import pickle
 import signal
 
@@ -9,6 +10,7 @@ import pytest
 from swarms_ray import Agent, HeavySwarm, errors
 from swarms_ray.engine.coordinator.placement import actor_budget
 from swarms_ray.testing import Hang, Reply
+from swarms_ray_actors.status import runtime_status
 from tests.support import actor_processes, alive, run_python, start_python
 
 
@@ -46,6 +48,7 @@ if sys.stdin.readline():
             address.ip for socket in sockets for address in (socket.laddr, socket.raddr) if address
         }
         assert hosts <= {"127.0.0.1", "::ffff:127.0.0.1", "::1"}
+        assert {each.nice() for each in family if "Actor" in each.name()} == {caller.nice()}
         raylet = next(each for each in family if each.name() == "raylet")
         assert (raylet.environ()["RAY_AUTH_MODE"], raylet.environ()["RAY_USAGE_STATS_ENABLED"]) == (
             "token",
@@ -101,6 +104,23 @@ def test_each_agent_has_an_actor_until_the_budget_is_reached(server):
         Agent(name=f"Agent {number}").run("Go")
     cpus = psutil.cpu_count()
     assert 8 <= len(agent_actors()) < actor_budget(cpus) + cpus
+
+
+def test_agents_past_the_budget_share_one_actor_for_each_core(server):
+    async def main():
+        runs = [asyncio.create_task(Agent(name=f"Row {n}").arun("Go")) for n in range(200)]
+        await asyncio.to_thread(server.wait_for, lambda: server.in_flight == 200, 60)
+        status = await asyncio.to_thread(runtime_status)
+        for run in runs:
+            run.cancel()
+        await asyncio.wait(runs)
+        return status
+
+    server.script = lambda _: Hang()
+    status = asyncio.run(main())
+    busy = [each["name"] for each in status["actors"] if each.get("open_calls", 0) > 10]
+    shared = [name for name in busy if name.startswith("agent") and "spare" not in name]
+    assert 1 <= len(shared) <= status["nodes"][0]["cpus"]
 
 
 def test_every_error_survives_pickling():

@@ -35,6 +35,8 @@ _LOCAL_ENVIRONMENT = {
 _LOCAL_CONFIG = {
     "enable_metrics_collection": False,
     "task_events_report_interval_ms": 0,
+    # At Ray's own 15, a busy neighbour, such as a local model server, would starve the actors.
+    "worker_niceness": 0,
     # Keeps a full batch of messages inside its call, out of the object store.
     "max_direct_call_object_size": 8 * 1024 * 1024,
     "task_rpc_inlined_bytes_limit": 32 * 1024 * 1024,

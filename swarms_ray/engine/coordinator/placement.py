@@ -1,6 +1,7 @@
 """Decides which actor holds which agent."""
 
 import time
+from itertools import islice
 from zlib import crc32
 
 from swarms_ray.engine.plan import Plan
@@ -13,20 +14,23 @@ from swarms_ray.models.remote import first_address
 # each agent of an ordinary swarm its own on a laptop. Past the largest, only load adds actors.
 SMALLEST_ACTOR_BUDGET, LARGEST_ACTOR_BUDGET = 8, 32
 _MOST_AGENTS_REMEMBERED = 4096
+_IDLE_SECONDS = 1
 
 
 class Placement:
     """An agent gets an actor of its own while the budget lasts.
 
-    After that it takes over the actor that has been idle longest, or shares the least busy one.
+    After that it takes over an actor that has been idle for a while, or else shares one. On one
+    machine, one actor for each core is shared, since more would only make each batch smaller.
     The conversations of an overloaded actor are shared with spare ones.
     """
 
     def __init__(self, network: Network) -> None:
         self.network = network
         self._actor_of: dict[int, Address] = {}
-        # Least recently used first.
         self._agents_of: dict[Address, list[int]] = {}
+        # Least recently used first.
+        self._used_at: dict[Address, float] = {}
         self._spares = Spares(network, "agent")
         self._overloaded_at: dict[Address, float] = {}
         self._prepared: Plan | None = None
@@ -34,7 +38,7 @@ class Placement:
     def address(self, spec: AgentSpec, session: str | None = None) -> Address:
         agent = hash((spec.name, spec.instructions, spec.instructions_source, spec.route.model))
         home = self._actor_of.get(agent) or self._place(agent)
-        self._agents_of[home] = self._agents_of.pop(home)
+        self._note_use(home)
         if home not in self._overloaded_at or not self._may_spill(home, spec):
             return home
         actors = [home, *self._spares.ready()]
@@ -68,11 +72,26 @@ class Placement:
     def _has_room(self) -> bool:
         return len(self._agents_of) < actor_budget(self.network.cpus)
 
-    def _place(self, agent: int) -> Address:
+    def _note_use(self, address: Address) -> None:
+        self._used_at.pop(address, None)
+        self._used_at[address] = time.monotonic()
+
+    def _vacant(self) -> Address | None:
         if self._has_room():
-            address = Address("agent", len(self._agents_of))
-        else:
-            address = min(self._agents_of, key=self.network.open_calls)
+            return Address("agent", len(self._agents_of))
+        address, used_at = next(iter(self._used_at.items()))
+        if time.monotonic() - used_at < _IDLE_SECONDS:
+            return None
+        if self.network.open_calls(address):
+            # It is in a long call, and must not hide the idle ones behind it.
+            self._note_use(address)
+            return self._vacant()
+        return address
+
+    def _place(self, agent: int) -> Address:
+        network = self.network
+        shared = islice(self._agents_of, None if network.is_elastic else network.cpus)
+        address = self._vacant() or min(shared, key=network.open_calls)
         agents = self._agents_of.setdefault(address, [])
         if not self.network.open_calls(address) or len(agents) >= _MOST_AGENTS_REMEMBERED:
             while agents:
