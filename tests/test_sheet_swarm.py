@@ -1,6 +1,7 @@
 """SpreadSheetSwarm's documented interface, its failures and its resuming."""
 
 import asyncio
+import gc
 import json
 from datetime import datetime
 from pathlib import Path
@@ -308,3 +309,16 @@ def test_a_sheet_can_be_a_member(server):
         {"role": "Aggregator", "content": "merged"},
     ]
     assert not Path("agent_workspace").exists()
+
+
+@pytest.mark.parametrize("collecting", [True, False])
+def test_the_cycle_collector_is_left_as_it_was(server, collecting):
+    frozen = gc.get_freeze_count()
+    (gc.enable if collecting else gc.disable)()
+    try:
+        SpreadSheetSwarm(load_path=numbered(2)).run()
+        with pytest.raises(ConfigError):
+            SpreadSheetSwarm(load_path=sheet_of({"a": ""})).run()
+        assert (gc.isenabled(), gc.get_freeze_count()) == (collecting, frozen)
+    finally:
+        gc.enable()

@@ -22,6 +22,7 @@ from swarms_ray.files import require_writable, workspace
 from swarms_ray.models.images import Image
 from swarms_ray.options import Count, Name, Seconds, Trimmed
 from swarms_ray.settings import default_model
+from swarms_ray.sheets.bulk import in_bulk
 from swarms_ray.sheets.checking import Row, Sheet
 from swarms_ray.sheets.estimate import Estimate, KeylessBindings, estimate
 from swarms_ray.sheets.job import SheetJob
@@ -124,6 +125,7 @@ class SpreadSheetSwarm(ModelAccess, Structure):
             await progress.direct(run, task, at_once)
             return Outcome(f"{progress.done} of {progress.total} rows were done.")
 
+        @in_bulk()
         def conclude(usage: Usage) -> Summary:
             places = progress.outputs()
             reached = [output for output in places if "result" in output]
@@ -221,6 +223,7 @@ class SpreadSheetSwarm(ModelAccess, Structure):
             at_once=self.concurrency,
         )
 
+    @in_bulk()
     def _assignments(self, bindings: Bindings, *, needs_tasks: bool) -> list[Assignment]:
         self._load_if_due(bindings, needs_tasks=needs_tasks)
         with _state:

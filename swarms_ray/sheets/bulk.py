@@ -1,0 +1,22 @@
+"""For the parts of a sheet's run that make objects by the hundred thousand, and no garbage."""
+
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+@contextmanager
+def in_bulk() -> Iterator[None]:
+    """Holds off the cycle collector, which would otherwise take about a third of their time."""
+    if not gc.isenabled():
+        yield
+        return
+    gc.disable()
+    try:
+        yield
+    finally:
+        if not gc.get_freeze_count():
+            # This moves them to the oldest generation, without the two passes that would.
+            gc.freeze()
+            gc.unfreeze()
+        gc.enable()
