@@ -8,12 +8,14 @@ import msgspec
 from msgspec import Struct
 
 
-class Description(Struct, frozen=True, kw_only=True, cache_hash=True):
+class Description(Struct, frozen=True, cache_hash=True):
     """Immutable data that says what to run.
 
     Fields named in `incidental` (keys, endpoints, time limits) may change between resumes, so they
     stay out of the fingerprint. So do fields at their default, which lets a release add a field
     without disowning stored runs.
+
+    Those that travel with every call are not `kw_only`, which would pickle them by their names.
     """
 
     incidental: ClassVar[frozenset[str]] = frozenset()

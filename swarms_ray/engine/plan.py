@@ -78,7 +78,7 @@ class Outcome(Struct, omit_defaults=True):
     value: Any = None
 
 
-class Plan(Description, frozen=True, kw_only=True, cache_hash=True):
+class Plan(Description, frozen=True, cache_hash=True):
     """Runs in a coordinator actor. Its fields are hashable data, and may hold other plans.
 
     `play` runs again on every resume, with finished steps answered from the journal. So it must

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, ClassVar, Literal
 
 from swarms_ray.engine.plan import Outcome, Plan, Task
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
 MOST_AUTO_LOOPS = 20
 
 
-class ToolSpec(Description, frozen=True, kw_only=True, cache_hash=True):
+class ToolSpec(Description, frozen=True, cache_hash=True):
     """`definition` is the JSON that a model is shown. A tool that `delegates` asks a member."""
 
     incidental: ClassVar[frozenset[str]] = frozenset(
@@ -30,7 +31,7 @@ class ToolSpec(Description, frozen=True, kw_only=True, cache_hash=True):
     delegates: bool = False
 
 
-class OutputSpec(Description, frozen=True, kw_only=True, cache_hash=True):
+class OutputSpec(Description, frozen=True, cache_hash=True):
     """Typed output. The caller, who has the pydantic class, validates it."""
 
     response_format: bytes
@@ -44,7 +45,7 @@ class LocalOutputSpec(OutputSpec, frozen=True, kw_only=True, cache_hash=True):
         raise NotImplementedError
 
 
-class Rules(Description, frozen=True, kw_only=True, cache_hash=True):
+class Rules(Description, frozen=True, cache_hash=True):
     """The options of the turn loop.
 
     With `openai_swarm`, calls run one at a time, a tool's exception ends the run, `tool_choice`
@@ -59,7 +60,7 @@ class Rules(Description, frozen=True, kw_only=True, cache_hash=True):
 DEFAULT_RULES = Rules()
 
 
-class AgentSpec(Plan, frozen=True, kw_only=True, cache_hash=True):
+class AgentSpec(Plan, frozen=True, cache_hash=True):
     """`ref` finds the Agent object in the caller's process.
 
     A `live` agent has functions that shape it, so the caller describes it anew when it is asked.
@@ -100,6 +101,9 @@ class AgentSpec(Plan, frozen=True, kw_only=True, cache_hash=True):
     retries: int = 3
     timeout: float | None = None
     request_timeout: float = 600.0
+
+    def walk(self) -> Iterator[Plan]:
+        yield self
 
     async def play(self, run: Run, task: Task) -> Outcome:
         outcome, _ = await run.converse(self, task, DEFAULT_RULES)

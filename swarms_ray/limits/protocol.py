@@ -18,10 +18,16 @@ LIMITER = Address("limiter", 0, "head")
 EVERY_MODEL = "*"
 
 
-class Ceiling(NamedTuple):
+class Ceiling(Struct, frozen=True, gc=False):
     usd: float = inf
     tokens: float = inf
     calls: float = inf
+
+    def __add__(self, other: Ceiling) -> Ceiling:
+        return Ceiling(self.usd + other.usd, self.tokens + other.tokens, self.calls + other.calls)
+
+    def __sub__(self, other: Ceiling) -> Ceiling:
+        return Ceiling(self.usd - other.usd, self.tokens - other.tokens, self.calls - other.calls)
 
 
 class Quota(NamedTuple):

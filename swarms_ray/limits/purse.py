@@ -3,7 +3,8 @@
 import asyncio
 from collections import deque
 from math import inf
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from swarms_ray.errors import BudgetExceeded
 from swarms_ray.limits.protocol import Ceiling
@@ -17,7 +18,7 @@ LEAST_OUTPUT_CAP = 64
 NOTHING = Ceiling(0, 0, 0)
 
 
-class Reservation(NamedTuple):
+class Reservation(Struct, frozen=True, gc=False):
     """`cap` is the `max_tokens` to send. It is `squeezed` if it is all that the budget had left."""
 
     worst: Ceiling
@@ -37,29 +38,35 @@ class Purse:
 
     @property
     def unsure(self) -> Ceiling:
-        return _plus(self._lost, self._reserved)
+        return self._lost + self._reserved
 
     async def reserve(self, route: Route, most_input: int, max_tokens: int | None) -> Reservation:
         """Waits, in order of arrival, while calls under way may still leave room."""
+        if not self._turns and (found := self._take(route, most_input, max_tokens)):
+            return found
         self._turns.append(turn := asyncio.Event())
         try:
             while True:
-                if self._turns[0] is turn and (found := self._fit(route, most_input, max_tokens)):
-                    self._reserved = _plus(self._reserved, found.worst)
-                    return found
                 await turn.wait()
                 turn.clear()
+                if found := self._take(route, most_input, max_tokens):
+                    return found
         finally:
             self._turns.remove(turn)
             self._wake_first()
 
     def settle(self, reservation: Reservation, spent: Ceiling, lost: Ceiling) -> None:
-        reserved = Ceiling(
-            *(held - freed for held, freed in zip(self._reserved, reservation.worst, strict=True))
-        )
+        reserved = self._reserved - reservation.worst
         self._reserved = reserved if reserved.calls else NOTHING
-        self._spent, self._lost = _plus(self._spent, spent), _plus(self._lost, lost)
+        self._spent += spent
+        if lost is not NOTHING:
+            self._lost += lost
         self._wake_first()
+
+    def _take(self, route: Route, most_input: int, max_tokens: int | None) -> Reservation | None:
+        if found := self._fit(route, most_input, max_tokens):
+            self._reserved += found.worst
+        return found
 
     def _wake_first(self) -> None:
         if self._turns:
@@ -84,25 +91,18 @@ class Purse:
         return Reservation(_worst(price, most_input, least), least, squeezed=True)
 
     def _short_of(self, worst: Ceiling) -> str | None:
-        amounts = zip(
-            Ceiling._fields,
-            self._ceiling,
-            self._spent,
-            self._lost,
-            self._reserved,
-            worst,
-            strict=True,
-        )
-        for unit, ceiling, spent, lost, reserved, needed in amounts:
-            if spent + lost + reserved + needed > ceiling:
-                return str(unit)
-        return None
+        needed, ceiling = self._spent + self._lost + self._reserved + worst, self._ceiling
+        if needed.usd > ceiling.usd:
+            return "usd"
+        if needed.tokens > ceiling.tokens:
+            return "tokens"
+        return "calls" if needed.calls > ceiling.calls else None
 
     def _exceeded(self, unit: str, worst: Ceiling) -> BudgetExceeded:
         form = "${:,.4f}" if unit == "usd" else "{:,.0f} " + unit
         ceiling, used, needed = (
             form.format(getattr(amount, unit))
-            for amount in (self._ceiling, _plus(self._spent, self._lost), worst)
+            for amount in (self._ceiling, self._spent + self._lost, worst)
         )
         return BudgetExceeded(
             f"The budget of {ceiling} is reached: {used} used, and the next call may take {needed}. "
@@ -112,7 +112,3 @@ class Purse:
 
 def _worst(price: Price, input_tokens: int, output_tokens: int) -> Ceiling:
     return Ceiling(price.cost(input_tokens, output_tokens), input_tokens + output_tokens, 1)
-
-
-def _plus(one: Ceiling, other: Ceiling) -> Ceiling:
-    return Ceiling(one.usd + other.usd, one.tokens + other.tokens, one.calls + other.calls)

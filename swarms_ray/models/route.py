@@ -11,7 +11,7 @@ from swarms_ray.text import redact
 Transport = Literal["direct", "litellm", "embedded", "client"]
 
 
-class Route(Description, frozen=True, kw_only=True, cache_hash=True):
+class Route(Description, frozen=True, cache_hash=True):
     """`model` is the name as the user gave it, and `target` is what the transport calls it."""
 
     incidental: ClassVar[frozenset[str]] = frozenset(

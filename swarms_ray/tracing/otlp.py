@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any
 
+from msgspec import Struct
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from opentelemetry.proto.common.v1.common_pb2 import AnyValue, KeyValue
 from opentelemetry.proto.trace.v1 import trace_pb2
@@ -20,13 +21,12 @@ from swarms_ray.version import __version__
 _LONGEST_CACHED = 200
 
 
-class Ids:
+class Ids(Struct, gc=False):
     """A span's `handle`. The root's `parent` is the user's own span, or empty."""
 
-    __slots__ = ("parent", "span", "trace")
-
-    def __init__(self, trace: bytes, span: bytes, parent: bytes) -> None:
-        self.trace, self.span, self.parent = trace, span, parent
+    trace: bytes
+    span: bytes
+    parent: bytes
 
 
 def encode(resource: Resource, spans: Iterable[Span]) -> bytes:

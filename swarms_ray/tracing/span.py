@@ -15,8 +15,11 @@ class SpanEvent(Struct):
     attributes: Attributes
 
 
-class Span(Struct):
-    """Times are in seconds since the epoch. `error` is a description, which may be empty."""
+class Span(Struct, gc=False):
+    """Times are in seconds since the epoch. `error` is a description, which may be empty.
+
+    Thousands are alive at once and none is in a cycle, so they are kept from the cycle collector.
+    """
 
     name: str
     parent: Span | None
@@ -24,10 +27,13 @@ class Span(Struct):
     end: float
     attributes: Attributes
     is_client: bool = False
-    events: list[SpanEvent] = []
+    events: tuple[SpanEvent, ...] = ()
     error: str | None = None
     # What the sink knows the span by.
     handle: Any = None
+
+    def note(self, name: str, time: float, attributes: Attributes) -> None:
+        self.events += (SpanEvent(name, time, attributes),)
 
 
 class Sink(Protocol):

@@ -3,30 +3,30 @@
 import asyncio
 import threading
 import time
-from dataclasses import dataclass, field
+
+from msgspec import Struct
 
 from swarms_ray import events
 from swarms_ray.caller.listeners import Listener
 from swarms_ray.engine.plan import Task
 from swarms_ray.errors import RunCancelled, RunPaused
 from swarms_ray.tracing import conventions
-from swarms_ray.tracing.span import Attributes, Sink, Span, SpanEvent
+from swarms_ray.tracing.span import Attributes, Sink, Span
 from swarms_ray.usage import NO_USAGE, Usage
 
 _UNKNOWN_ERROR = "_OTHER"
 _CANCELLATIONS = RunCancelled, GeneratorExit, KeyboardInterrupt, asyncio.CancelledError
 
 
-@dataclass(slots=True)
-class _Conversation:
+class _Conversation(Struct, gc=False):
     """The open spans of one step. `calls` are the ids in its model's latest reply."""
 
     agent: Span
     model: Span | None = None
     # Of the open model call's replies that were paid for and could not be used.
     wasted: Usage = NO_USAGE
-    calls: list[str] = field(default_factory=list)
-    tools: dict[str, Span] = field(default_factory=dict)
+    calls: tuple[str, ...] = ()
+    tools: dict[str, Span] = {}
 
 
 class Tracer(Listener):
@@ -59,9 +59,7 @@ class Tracer(Listener):
                     if self._with_content
                     else {}
                 )
-                self._root.events.append(
-                    SpanEvent("note", event.time, {"swarms_ray.step": event.step, **said})
-                )
+                self._root.note("note", event.time, {"swarms_ray.step": event.step, **said})
             elif event.type == "agent_started":
                 self._start_agent(event)
             elif conversation := self._conversations.get(event.step):
@@ -103,12 +101,12 @@ class Tracer(Listener):
                 self._finish_tool(conversation, event)
             case "approval_needed":
                 waiting: Attributes = {"gen_ai.tool.name": event.tool, "swarms_ray.id": event.id}
-                agent.events.append(SpanEvent("approval_needed", event.time, waiting))
+                agent.note("approval_needed", event.time, waiting)
                 agent.attributes["swarms_ray.stop"] = "paused"
                 agent.end = event.time
             case "handoff":
                 target: Attributes = {"swarms_ray.handoff.target": event.target}
-                agent.events.append(SpanEvent("handoff", event.time, target))
+                agent.note("handoff", event.time, target)
                 self._end_agent(event.step, event.time)
             case "agent_finished":
                 self._answered(agent, event.text, event.cut_off)
@@ -194,11 +192,11 @@ class Tracer(Listener):
         if self._with_content:
             attributes["exception.message"] = conventions.content(event.error)
         span = conversation.model or conversation.agent
-        span.events.append(SpanEvent("retry", event.time, attributes))
+        span.note("retry", event.time, attributes)
         conversation.wasted += event.usage
 
     def _finish_model(self, conversation: _Conversation, event: events.ModelFinished) -> None:
-        conversation.calls = [call["id"] for call in event.tool_calls]
+        conversation.calls = tuple(call["id"] for call in event.tool_calls)
         if event.replayed and conversation.model:
             conversation.model.attributes["swarms_ray.replayed"] = True
         self._end_model(conversation, event.time, NO_USAGE if event.replayed else event.usage)

@@ -35,11 +35,13 @@ if TYPE_CHECKING:
 
 
 class Conversation:
+    # That of the leg under way.
+    _meter: Meter
+
     def __init__(self, run: Run, steps: Steps, spec: AgentSpec, rules: Rules) -> None:
         self._run = run
         self._caller = run.context.caller
         self._steps = steps
-        self._meter = Meter(run.context)
         self._spec = spec
         self._rules = rules
         self._leg = 0

@@ -53,7 +53,7 @@ class Meter:
                 self._reservation = await context.purse.reserve(
                     route, most_input, request.max_tokens
                 )
-                _, ticket.cap, ticket.squeezed = self._reservation
+                ticket.cap, ticket.squeezed = self._reservation.cap, self._reservation.squeezed
                 context.note_unsure()
                 if context.journal:
                     await context.journal.committed()
@@ -78,7 +78,7 @@ class Meter:
         lost = NOTHING
         if self._reservation and not usage.total_tokens:
             # The server reported no usage, so the worst is assumed.
-            lost = self._reservation.worst._replace(calls=0)
+            lost = self._reservation.worst - _ONE_CALL
         spent = Ceiling(usage.cost_usd or 0, usage.total_tokens, 1)
         self._close(spent, lost, True, usage.total_tokens or None)
 
@@ -110,9 +110,9 @@ class Meter:
         context = self._context
         if not (context.permits.governed or context.limited_models):
             return False
-        names = {EVERY_MODEL, *names_of(route)}
+        names = EVERY_MODEL, *names_of(route)
         return not (
-            names.isdisjoint(context.limited_models) and names.isdisjoint(context.permits.governed)
+            context.limited_models.isdisjoint(names) and context.permits.governed.isdisjoint(names)
         )
 
     def _close(self, spent: Ceiling, lost: Ceiling, succeeded: bool, tokens: int | None) -> None:

@@ -5,8 +5,10 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import nullcontext
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import astuple
 
 from swarms_ray import events
 from swarms_ray.engine.coordinator.conversation import Conversation
@@ -31,8 +33,7 @@ from swarms_ray.usage import NO_USAGE, Usage
 MOST_NESTING = 16
 
 
-@dataclass(slots=True)
-class RunContext:
+class RunContext(Struct):
     """What every part of one run shares."""
 
     id: str
@@ -58,7 +59,7 @@ class RunContext:
     def note_unsure(self) -> None:
         """What a budget has reserved is stored, so that a crash cannot free it."""
         if self.journal and self.purse:
-            self.journal.set_unsure(self.id, self.purse.unsure)
+            self.journal.set_unsure(self.id, astuple(self.purse.unsure))
 
 
 class Run:
