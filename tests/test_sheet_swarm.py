@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import json
+import weakref
 from datetime import datetime
 from pathlib import Path
 
@@ -322,3 +323,17 @@ def test_the_cycle_collector_is_left_as_it_was(server, collecting):
         assert (gc.isenabled(), gc.get_freeze_count()) == (collecting, frozen)
     finally:
         gc.enable()
+
+
+def test_a_programs_garbage_is_still_collected_between_sheets(server):
+    class Cycle:
+        pass
+
+    swarm, cycles = SpreadSheetSwarm(load_path=numbered(1)), weakref.WeakSet()
+    for _ in range(60):
+        cycles.add(cycle := Cycle())
+        cycle.itself = cycle
+        del cycle
+        swarm.run()
+    gc.collect(1)
+    assert len(cycles) < 10

@@ -4,6 +4,8 @@ import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+_VERY_MANY = 1_000_000
+
 
 @contextmanager
 def in_bulk() -> Iterator[None]:
@@ -15,8 +17,7 @@ def in_bulk() -> Iterator[None]:
     try:
         yield
     finally:
-        if not gc.get_freeze_count():
-            # This moves them to the oldest generation, without the two passes that would.
-            gc.freeze()
-            gc.unfreeze()
+        if gc.get_count()[0] > _VERY_MANY:
+            # Left to itself, it would walk them all three times, once in each generation.
+            gc.collect()
         gc.enable()
