@@ -23,7 +23,9 @@ from swarms_ray.errors import (
     RunCancelled,
     RunPaused,
 )
+from swarms_ray.journal.admin import RunAdmin
 from swarms_ray.journal.reading import opened
+from swarms_ray.journal.records import NewRun, RunEnd
 from swarms_ray.testing import Call, Failure, Hang, Reply
 from tests.postgres import PASSWORD
 from tests.support import actor_processes, alive, cli, run_python, start_python
@@ -96,6 +98,16 @@ def test_a_run_that_pauses_just_as_it_is_cancelled_is_cancelled(server, store):
     with pytest.raises((RunPaused, RunCancelled)):
         agent.run("Pay", run_id="r")
     assert (runs.get("r").status, runs.get("r").interruptions) == ("cancelled", [])
+
+
+def test_a_request_to_cancel_ends_with_a_run_that_finishes_first(store):
+    run = NewRun("r", "Agent", "Agent", "", {"text": "Go"}, None, is_sent_again=True)
+    with opened(to_write=True) as database:
+        admin = RunAdmin(database)
+        assert admin.claim([run], ()) == ["new"]
+        assert admin.cancel("r")
+        admin.end([RunEnd("r", "done", {"text": "Done."})])
+        assert admin.claim([run], ()) == ["resumed"]
 
 
 def test_a_live_run_is_refused_and_can_be_cancelled_from_outside(server, store):

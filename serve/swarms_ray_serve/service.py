@@ -76,6 +76,7 @@ class Service:
                 if (record.origin or {}).get("request_hash") != order.request_hash:
                     message = "This Idempotency-Key was used with another request."
                     raise Refusal(409, "idempotency_key_reused", message, "Idempotency-Key")
+                await self._finish_cancelling(record)
                 # A waiting run ends with its connection, which is when its client tries again.
                 if order.background or not await self._was_cut_off(record):
                     return run_id, None
@@ -92,7 +93,9 @@ class Service:
                 return running
 
     async def cancel(self, run_id: str) -> RunRecord:
-        await self.ledger.write(lambda runs: runs.cancel(runs.served(run_id).id))
+        # A run that is just being continued would take the request for one from before.
+        async with self.ledger.exclusively(run_id):
+            await self.ledger.write(lambda runs: runs.cancel(runs.served(run_id).id))
         with suppress(TimeoutError):
             async with asyncio.timeout(_CANCEL_SECONDS):
                 return await self._when_ended(run_id)
@@ -172,6 +175,12 @@ class Service:
     async def _was_cut_off(self, record: RunRecord) -> bool:
         return await self.ledger.read(lambda runs: runs.was_cut_off(record))
 
+    async def _finish_cancelling(self, record: RunRecord) -> bool:
+        """Cancels a run whose owner died before it saw the request to. False for any other."""
+        return record.status == "interrupted" and await self.ledger.write(
+            lambda runs: runs.was_asked_to_cancel(record.id) and runs.cancel(record.id)
+        )
+
     async def _continue(self, record: RunRecord, budget: dict[str, Any] | None = None) -> None:
         order = replace(order_of(record), background=True)
         swarm = self.catalog.find(order.swarm)
@@ -185,11 +194,7 @@ class Service:
         self.runner.require_room()
         async with self.ledger.exclusively(run_id):
             record = await self.ledger.read(lambda runs: runs.find(run_id))
-            if not (record and _is_abandoned(record)):
-                return
-            if await self.ledger.read(lambda runs: runs.was_asked_to_cancel(run_id)):
-                # Its owner died before it saw the request.
-                await self.ledger.write(lambda runs: runs.cancel(run_id))
+            if not (record and _is_abandoned(record)) or await self._finish_cancelling(record):
                 return
             try:
                 await self._continue(record)

@@ -136,7 +136,8 @@ class RunStore:
             f"UPDATE runs SET status = CASE WHEN {too_late} THEN 'cancelled' ELSE e.status END, "
             f"interruptions = CASE WHEN {too_late} THEN NULL ELSE e.interruptions END, "
             "ended = e.ended, result = COALESCE(e.result, runs.result), error = e.error, "
-            "owner = NULL FROM e WHERE runs.id = e.id",
+            "cancel_requested = CASE WHEN e.status IN ('done', 'failed') THEN 0 "
+            "ELSE cancel_requested END, owner = NULL FROM e WHERE runs.id = e.id",
             [
                 (
                     end.id,

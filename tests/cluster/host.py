@@ -34,7 +34,7 @@ def start(dashboard_port):
         dashboard_host="127.0.0.1",
         dashboard_port=dashboard_port,
         dashboard_agent_listen_port=0,
-        _system_config=HEALTH_CHECKS,
+        _system_config=HEALTH_CHECKS | {"worker_niceness": 0},
     )
     cluster.connect()
     return {"address": cluster.address, "head": head.node_id}

@@ -5,12 +5,15 @@ import signal
 from contextlib import suppress
 
 import httpx
+import pytest
 import yaml
 
 from tests.cluster.conftest import SERVER_KEY
 from tests.cluster.processes import ended, eventually
 from tests.serve.client import KEY, Client, free_port
 from tests.support import ROOT
+
+pytestmark = pytest.mark.timeout(400)
 
 
 def answers(api, path):

@@ -6,7 +6,7 @@ import socket
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psutil
@@ -147,15 +147,21 @@ def test_sigterm_during_start_up_ends_quietly():
     assert (process.communicate()[1], process.returncode) == ("", 0)
 
 
+def haproxy_settings(server):
+    for each in server.children(recursive=True):
+        with suppress(psutil.Error, ValueError):
+            if each.name() == "haproxy":
+                command = each.cmdline()
+                return Path(command[command.index("-f") + 1]).read_text()
+    return ""
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="Ray has HAProxy only on Linux.")
 def test_behind_haproxy_runs_are_answered_and_cancelled(models):
     with served(free_port(), "--haproxy") as (process, api):
-        [command, *_] = (
-            each.cmdline() for each in process.children(True) if each.name() == "haproxy"
-        )
-        # A proxy that is replaced must let its open requests finish.
-        assert "hard-stop-after 86400s" in Path(command[command.index("-f") + 1]).read_text()
         assert api.start("helper")["answer"] == "Answer 1."
+        # A proxy that is replaced must let its open requests finish.
+        eventually(lambda: "hard-stop-after 86400s" in haproxy_settings(process))
         models.script = lambda _: Hang()
         chat = {"model": "helper", "messages": user("Go."), "stream": True}
         with api.stream("POST", "/v1/chat/completions", json=chat) as response:

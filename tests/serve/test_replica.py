@@ -80,18 +80,18 @@ async def reaching(service, run_id, status):
     return record
 
 
+async def leave_to_the_dead(service, cancel_requested):
+    change = "UPDATE runs SET status = 'running', owner = 'dead', cancel_requested = ?"
+    await service.ledger.write(lambda runs: runs.database.execute(change, [cancel_requested]))
+
+
 async def left_by_a_dead_replica(service, order, models, cancel_requested):
     models.script = lambda _: Hang()
     run = await service.submit(order, 0, None)
     await asyncio.to_thread(models.wait_for, lambda: models.requests, 60)
     await service.cancel(run.id)
     await reaching(service, run.id, "cancelled")
-    await service.ledger.write(
-        lambda runs: runs.database.execute(
-            "UPDATE runs SET status = 'running', owner = 'dead', cancel_requested = ?",
-            [cancel_requested],
-        )
-    )
+    await leave_to_the_dead(service, cancel_requested)
     return run.id
 
 
@@ -117,6 +117,27 @@ def test_a_run_is_not_recovered_if_its_replica_died_as_it_was_being_cancelled(mo
 
     asyncio.run(main())
     assert len(models.requests) == 1
+
+
+def test_a_waiting_run_stays_cancelled_if_its_replica_died_as_it_was_being_cancelled(models):
+    async def main():
+        service, order = service_of(), Order("swarm", Task("Go."))
+        run = await service.submit(order, 0, "key")
+        await leave_to_the_dead(service, cancel_requested=1)
+        again = await service.submit(order, 0, "key")
+        assert (again.id, again.status) == (run.id, "cancelled")
+
+    asyncio.run(main())
+
+
+def test_a_run_can_be_cancelled_just_as_it_is_being_continued(models):
+    async def main():
+        service, order = service_of(), Order("swarm", Task("Go."), background=True)
+        run_id = await left_by_a_dead_replica(service, order, models, cancel_requested=0)
+        await asyncio.gather(service.resume(run_id, None), service.cancel(run_id))
+        await reaching(service, run_id, "cancelled")
+
+    asyncio.run(main())
 
 
 def test_only_keys_are_secrets_and_hiding_them_keeps_json_whole(monkeypatch):

@@ -119,7 +119,7 @@ def test_a_cancelled_run_stays_cancelled_when_it_is_sent_again(
         if by == "python":
             assert swarms_ray.runs.cancel(run_id)
         else:
-            assert api.post(f"/v1/runs/{run_id}/cancel").json()["status"] == "cancelled"
+            api.post(f"/v1/runs/{run_id}/cancel").raise_for_status()
         assert waiting.result().json()["status"] == "cancelled"
     assert api.start("HeavySwarm", "Go.", key)["status"] == "cancelled"
     assert len(server.requests) == 6

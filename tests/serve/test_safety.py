@@ -144,7 +144,7 @@ def test_the_owners_own_runs_are_not_shown(api, server, folder, monkeypatch):
 def test_keys_are_in_neither_the_journal_nor_what_serve_keeps(api, folder):
     from ray.serve.context import _get_global_client
 
-    api.start("shop", background=True)
+    api.when(api.start("shop", background=True)["id"], "done")
     kept = str(_get_global_client().get_serve_details()).encode()
     kept += b"".join(bytes(str(actor), "utf-8") for actor in ray._private.state.actors().values())
     stored = b"".join(
