@@ -8,8 +8,8 @@ from typing import Any
 
 import ray
 
-from swarms_ray_actors.network import NAMESPACE
-
+# Apart from the runtime's own actors, all of which `status` asks for a report.
+_NAMESPACE = "swarms-ray-serve"
 _OURS = re.compile(
     r"SWARMS_RAY_.*|OTEL_.*|WORKSPACE_DIR|(AWS|AZURE|VERTEXAI)_.*|.*_(API_KEY|API_BASE|BASE_URL)"
 )
@@ -40,7 +40,7 @@ def share(variables: Mapping[str, str]) -> str:
     here = {"ray.io/node-id": ray.get_runtime_context().get_node_id()}
     keeper: Any = (
         ray.remote(EnvironmentActor)
-        .options(name=name, namespace=NAMESPACE, num_cpus=0, label_selector=here)
+        .options(name=name, namespace=_NAMESPACE, num_cpus=0, label_selector=here)
         .remote()
     )
     ray.get(keeper.keep.remote(dict(variables)))
@@ -49,7 +49,7 @@ def share(variables: Mapping[str, str]) -> str:
 
 
 async def adopt(name: str) -> None:
-    variables = await ray.get_actor(name, NAMESPACE).read.remote()
+    variables = await ray.get_actor(name, _NAMESPACE).read.remote()
     # The node's key must not go to the caller's base URL, nor the caller's key to the node's.
     for variable in callers_environment(()):
         if not variable.startswith(("AWS_", "AZURE_", "VERTEXAI_")) or "_API_" in variable:

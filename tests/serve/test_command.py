@@ -132,6 +132,8 @@ def test_it_serves_on_the_warm_runtime():
             assert (refused.returncode, "--haproxy" in refused.stderr) == (2, True)
             with served(free_port(), **machine) as (_, api):
                 assert api.start("helper")["answer"] == "Answer 1."
+                status = command("status")
+                assert (status.returncode, status.stderr) == (0, "")
         finally:
             command("down")
 
