@@ -27,13 +27,13 @@ class Span(Struct, gc=False):
     end: float
     attributes: Attributes
     is_client: bool = False
-    events: tuple[SpanEvent, ...] = ()
+    events: list[SpanEvent] = []
     error: str | None = None
     # What the sink knows the span by.
     handle: Any = None
 
     def note(self, name: str, time: float, attributes: Attributes) -> None:
-        self.events += (SpanEvent(name, time, attributes),)
+        self.events.append(SpanEvent(name, time, attributes))
 
 
 class Sink(Protocol):
