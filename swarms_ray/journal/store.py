@@ -190,9 +190,9 @@ class RunStore:
         record = self.record(rows[0][:-4])
         record.task, record.origin, record.result, waiting = map(from_json, rows[0][-4:])
         record.interruptions = msgspec.convert(waiting or [], list[Interruption])
-        for opening in (record.result or {}).get("transcript", [])[:1]:
-            if opening["content"] is None:
-                opening["content"] = record.task["text"]
+        transcript = record.result and record.result.get("transcript")
+        if transcript and transcript[0]["content"] is None:
+            transcript[0]["content"] = record.task["text"]
         return record
 
     def record(self, row: Row) -> RunRecord:

@@ -59,8 +59,7 @@ class Purse:
         reserved = self._reserved - reservation.worst
         self._reserved = reserved if reserved.calls else NOTHING
         self._spent += spent
-        if lost is not NOTHING:
-            self._lost += lost
+        self._lost += lost
         self._wake_first()
 
     def _take(self, route: Route, most_input: int, max_tokens: int | None) -> Reservation | None:

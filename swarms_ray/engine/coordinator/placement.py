@@ -29,7 +29,6 @@ class Placement:
         self.network = network
         self._actor_of: dict[int, Address] = {}
         self._agents_of: dict[Address, list[int]] = {}
-        # Least recently used first.
         self._used_at: dict[Address, float] = {}
         self._spares = Spares(network, "agent")
         self._overloaded_at: dict[Address, float] = {}
@@ -38,7 +37,7 @@ class Placement:
     def address(self, spec: AgentSpec, session: str | None = None) -> Address:
         agent = hash((spec.name, spec.instructions, spec.instructions_source, spec.route.model))
         home = self._actor_of.get(agent) or self._place(agent)
-        self._note_use(home)
+        self._used_at[home] = time.monotonic()
         if home not in self._overloaded_at or not self._may_spill(home, spec):
             return home
         actors = [home, *self._spares.ready()]
@@ -72,21 +71,16 @@ class Placement:
     def _has_room(self) -> bool:
         return len(self._agents_of) < actor_budget(self.network.cpus)
 
-    def _note_use(self, address: Address) -> None:
-        self._used_at.pop(address, None)
-        self._used_at[address] = time.monotonic()
-
     def _vacant(self) -> Address | None:
         if self._has_room():
             return Address("agent", len(self._agents_of))
-        address, used_at = next(iter(self._used_at.items()))
-        if time.monotonic() - used_at < _IDLE_SECONDS:
-            return None
-        if self.network.open_calls(address):
-            # It is in a long call, and must not hide the idle ones behind it.
-            self._note_use(address)
-            return self._vacant()
-        return address
+        long_ago = time.monotonic() - _IDLE_SECONDS
+        idle = (
+            address
+            for address, used_at in self._used_at.items()
+            if used_at <= long_ago and not self.network.open_calls(address)
+        )
+        return min(idle, key=self._used_at.__getitem__, default=None)
 
     def _place(self, agent: int) -> Address:
         network = self.network
