@@ -5,13 +5,12 @@ import itertools
 import os
 import shutil
 import signal
-import socket
 import subprocess
 import tempfile
 import time
 from pathlib import Path
 
-from tests.support import require
+from tests.support import free_port, require
 
 PASSWORD = "journal-password"
 
@@ -30,8 +29,7 @@ class Postgres:
         self._user = {"user": "nobody", "cwd": self._folder} if os.geteuid() == 0 else {}
         if self._user:
             shutil.chown(self._folder, "nobody")
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            self._port = free.getsockname()[1]
+        self._port = free_port()
         self._numbers = itertools.count()
         command = [
             initdb,

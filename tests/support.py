@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import socket
 import subprocess
 import sys
 from contextlib import suppress
@@ -82,6 +83,12 @@ def actor_processes(kind):
 def alive(processes):
     living = []
     for process in processes:
-        with suppress(psutil.Error):
-            living += [process] if process.is_running() and process.status() != "zombie" else []
+        with suppress(psutil.NoSuchProcess):
+            if process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                living.append(process)
     return living
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]

@@ -10,7 +10,7 @@ import pytest
 from swarms_ray import Agent, MCPServer
 from swarms_ray.errors import RunPaused
 from swarms_ray.testing import Call, Reply
-from tests.support import require
+from tests.support import free_port, require
 
 SERVER = '''
 import asyncio, os, sys
@@ -76,8 +76,7 @@ def test_concurrent_runs_share_one_stdio_server(server, monkeypatch):
 
 
 def test_over_http_with_a_choice_of_tools_and_approval(server):
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+    port = free_port()
 
     def is_listening():
         with socket.socket() as probe:

@@ -20,9 +20,8 @@ from tests.cluster.processes import (
     listening_hosts,
     output_of,
     private_machine,
-    still_running,
 )
-from tests.support import cli
+from tests.support import alive, cli
 
 HELLO = "from swarms_ray import Agent; print(Agent().run('Hello'))"
 
@@ -72,7 +71,7 @@ def test_it_is_private_and_holds_no_key(warm):
     family = family_of(warm.pid)
     assert listening_hosts(family) == {"127.0.0.1"}
     assert warm.record.stat().st_mode & 0o777 == 0o600
-    for process in still_running(family):
+    for process in alive(family):
         assert "OPENAI_API_KEY" not in process.environ()
 
 
@@ -190,11 +189,11 @@ def test_down_stops_runs_and_ends_its_own_processes_alone(machine, warm, server,
     family = family_of(warm.pid)
 
     assert "has ended" in ended(machine.command("down"))[1]
-    assert still_running(family) == []
+    assert alive(family) == []
     assert not warm.record.exists()
     for caller in callers:
         assert "`swarms-ray down` ended the warm runtime" in output_of(caller)
-    assert len(still_running(others)) == len(others) >= 2
+    assert len(alive(others)) == len(others) >= 2
 
     server.script = ["Resumed."]
     monkeypatch.setenv("SWARMS_RAY_HOME", str(warm.record.parent))
@@ -212,8 +211,8 @@ def test_a_runtime_that_died_takes_its_actors_along_and_is_explained_once(machin
         each for each in family if each.name().startswith(("ray::Dashboard", "ray::RuntimeEnv"))
     ]
     os.kill(warm.pid, signal.SIGKILL)
-    eventually(lambda: set(still_running(family)) <= set(slow))
-    for process in still_running(slow):
+    eventually(lambda: set(alive(family)) <= set(slow))
+    for process in alive(slow):
         process.kill()
     # Its process id may be another program's by now.
     bystander = machine.python("input()")

@@ -1,7 +1,6 @@
 """One cluster serves these tests: a head and two workers, none of which has a CPU to give."""
 
 import json
-import socket
 import subprocess
 import sys
 from contextlib import suppress
@@ -12,6 +11,7 @@ import pytest
 
 from swarms_ray.testing import ModelServer
 from tests.cluster.processes import Programs, family_of, private_machine, tell
+from tests.support import free_port
 
 SERVER_KEY = "server-key-of-the-nodes"
 
@@ -22,8 +22,7 @@ class Cluster:
         self.home = Path(environment["HOME"])
         self.worker_home = self.home.with_name("worker-home")
         self.worker_home.mkdir()
-        with socket.create_server(("127.0.0.1", 0)) as vacant:
-            port = vacant.getsockname()[1]
+        port = free_port()
         self.dashboard = f"http://127.0.0.1:{port}"
         started = self.order("start", port)
         self.address, self.head = started["address"], started["head"]

@@ -95,15 +95,6 @@ def family_of(pid):
     return [process, *process.children(recursive=True)]
 
 
-def still_running(processes):
-    running = []
-    for process in processes:
-        with suppress(psutil.NoSuchProcess):
-            if process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
-                running.append(process)
-    return running
-
-
 def listening_hosts(processes):
     hosts = set()
     for process in processes:

@@ -10,8 +10,8 @@ import yaml
 
 from tests.cluster.conftest import SERVER_KEY
 from tests.cluster.processes import ended, eventually
-from tests.serve.client import KEY, Client, free_port
-from tests.support import ROOT
+from tests.serve.client import KEY, Client
+from tests.support import ROOT, free_port
 
 pytestmark = pytest.mark.timeout(400)
 

@@ -1,18 +1,12 @@
 """A client of the runs API, as a user would write one."""
 
 import json
-import socket
 import time
 
 import httpx
 
 KEY = "the-key-of-the-tests"
 SHOP_KEY = "the-shop's-own-secret"
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
 
 
 def eventually(check, seconds=60):

@@ -8,8 +8,9 @@ import pytest
 
 import swarms_ray
 from swarms_ray.testing import ModelServer
-from tests.serve.client import KEY, SHOP_KEY, Client, free_port
+from tests.serve.client import KEY, SHOP_KEY, Client
 from tests.serve.swarms import write_swarms
+from tests.support import free_port
 
 MAX_RUNS = 6
 

@@ -15,8 +15,16 @@ import pytest
 from swarms_ray.caller.runtime import RUNTIME
 from swarms_ray.testing import Hang
 from tests.cluster.processes import private_machine
-from tests.serve.client import KEY, Client, eventually, free_port, user
-from tests.support import ROOT, child_environment, cli, installed_command, run_python
+from tests.serve.client import KEY, Client, eventually, user
+from tests.support import (
+    ROOT,
+    alive,
+    child_environment,
+    cli,
+    free_port,
+    installed_command,
+    run_python,
+)
 
 
 @pytest.fixture(autouse=True)
@@ -51,14 +59,7 @@ def served(port, *options, **variables):
             process.terminate()
         process.communicate()
     assert process.returncode == 0
-    eventually(lambda: all(map(has_ended, family)))
-
-
-def has_ended(process):
-    try:
-        return process.status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
+    eventually(lambda: not alive(family))
 
 
 @pytest.mark.timeout(400)
